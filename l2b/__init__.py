@@ -1,0 +1,1 @@
+"""Look-to-book: measuring it, warning about it, and controlling sustained excess."""

@@ -1,0 +1,40 @@
+"""Joining the booking ledger to the meters, which know nothing of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import UTC
+
+from django.db.models import Count
+from django.db.models.functions import TruncDate
+
+from l2b.models import Booking
+from ratelimits import days, readings
+from ratelimits.models import Limits
+from ratelimits.readings import Reading
+from ratelimits.store import RedisUnavailable, Store, urgent
+
+
+def bookings_per_day(account_ids: Sequence[int], first_day: int) -> dict[int, dict[int, int]]:
+    rows = (
+        Booking.objects.counting()
+        .filter(account__in=account_ids, booked_at__gte=days.start_of(first_day))
+        .values_list("account", TruncDate("booked_at", tzinfo=UTC))
+        .annotate(Count("pk"))
+    )
+    per_day: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for account_id, day, bookings in rows:
+        per_day[account_id][days.number_of(day)] = bookings
+    return dict(per_day)
+
+
+def recount(store: Store, accounts: Mapping[int, Limits], now: float) -> dict[int, Reading]:
+    return readings.restore(store, accounts, days.number_at(now), bookings_per_day)
+
+
+def read(account_id: int, limits: Limits, now: float) -> Reading:
+    """An account's meters: live or, while Redis is down, as of the last evaluation."""
+    try:
+        return recount(urgent, {account_id: limits}, now).get(account_id, Reading())
+    except RedisUnavailable:
+        first_day = days.number_at(now) - limits.search_window_days + 1
+        return readings.last_recorded(account_id, first_day, bookings_per_day)

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class L2BConfig(AppConfig):
+    name = "l2b"
+    label = "l2b"
+    verbose_name = "Look-to-book"
+    default_auto_field = "django.db.models.BigAutoField"

@@ -1,0 +1,19 @@
+"""Evaluate the latest complete slot now."""
+
+import time
+from typing import Any
+
+from django.core.management.base import OutputWrapper
+
+from l2b import evaluation, slots, usage
+
+
+def run(options: dict[str, Any], out: OutputWrapper) -> None:
+    now, evaluated = time.time(), 0
+    for review in evaluation.evaluate(now):
+        evaluated += len(review.steps)
+        for step in review.steps:
+            if step.is_transition:
+                out.write(f"{step.dimension}: {step.previous_state} -> {step.dimension.state}")
+    window_end = usage.timestamp(slots.as_datetime(slots.latest_complete(now)))
+    out.write(f"Evaluated {evaluated} dimension(s) up to {window_end}.")

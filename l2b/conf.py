@@ -1,0 +1,15 @@
+from ratelimits.conf import Setting, Settings
+
+MEGABYTE = 1024 * 1024
+
+
+class L2BSettings(Settings):
+    evaluation_seconds = Setting(300, minimum=1)
+    max_tokens = Setting(200_000, minimum=1)
+    max_degraded_bytes = Setting(64 * MEGABYTE, minimum=1)
+    max_request_bytes = Setting(2 * MEGABYTE, minimum=1)
+    max_response_bytes = Setting(64 * MEGABYTE, minimum=1)
+    max_json_depth = Setting(64, minimum=1)
+
+
+conf = L2BSettings()

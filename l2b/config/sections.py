@@ -1,0 +1,142 @@
+"""The kinds of entry in a configuration file, and the models they stand for."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from django.apps import apps
+from django.db.models import Field, Model
+
+from ratelimits.models import Environment
+from ratelimits.models.plans import SANDBOX_PLAN
+
+
+class Entry(NamedTuple):
+    place: str  # where it is in the file, for messages
+    values: dict[str, Any]
+
+
+class Section:
+    def __init__(
+        self, name: str, model: str, identity: tuple[str, ...], secrets: tuple[str, ...] = ()
+    ) -> None:
+        self.name = name
+        self.model_label = model
+        self.identity = identity
+        self.secrets = secrets
+
+    @cached_property
+    def model(self) -> type[Model]:
+        return apps.get_model(self.model_label)
+
+    @property
+    def is_installed(self) -> bool:
+        return self.model_label.partition(".")[0] in apps.app_configs
+
+    @cached_property
+    def fields(self) -> "dict[str, Field[Any, Any]]":
+        return {
+            field.name: field for field in self.model._meta.fields if field.editable and not field.primary_key
+        }
+
+    def entries(self, document: dict[str, list[dict[str, Any]]]) -> Iterator[Entry]:
+        for number, table in enumerate(document.get(self.name, []), start=1):
+            named = (
+                self.shown(name, table[name]) for name in self.identity if isinstance(table.get(name), str)
+            )
+            yield Entry(f"{self.name} {number} ({' '.join(named) or 'unnamed'})", self.values_of(table))
+
+    def values_of(self, table: dict[str, Any]) -> dict[str, Any]:
+        return table
+
+    def defaults(self, values: dict[str, Any]) -> dict[str, Any]:
+        """For a new row, beyond the model's own."""
+        return {}
+
+    def shown(self, name: str, value: Any) -> str:
+        return "(hidden)" if name in self.secrets else str(value)
+
+    def describe(self, row: Model) -> str:
+        named = (self.shown(name, value) for name in self.identity if (value := getattr(row, name)))
+        return f"{self.name} {' '.join(named)}"
+
+    def may_prune(self, row: Any) -> bool:
+        return True
+
+    def is_listed_when_absent(self, row: Any) -> bool:
+        return True
+
+
+class Plans(Section):
+    def is_listed_when_absent(self, row: Any) -> bool:
+        return bool(row.name != SANDBOX_PLAN)
+
+
+class Clients(Section):
+    def values_of(self, table: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in table.items() if not _is_account(name, value)}
+
+    def defaults(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {"name": values.get("code", "")}
+
+    def may_prune(self, row: Any) -> bool:
+        return False
+
+
+class Accounts(Section):
+    """The `live` and `sandbox` tables inside a client's."""
+
+    def entries(self, document: dict[str, list[dict[str, Any]]]) -> Iterator[Entry]:
+        for number, client in enumerate(document.get("client", []), start=1):
+            tables: dict[str, Any] = {Environment.SANDBOX.value: {}, **client}
+            for environment, table in tables.items():
+                if _is_account(environment, table) and isinstance(client.get("code"), str):
+                    values = table | {"client": client["code"], "environment": environment}
+                    yield Entry(f"client {number} ({client['code']}), {environment}", values)
+
+    def defaults(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {"plan": SANDBOX_PLAN} if values["environment"] == Environment.SANDBOX else {}
+
+    def is_listed_when_absent(self, row: Any) -> bool:
+        return False
+
+
+class Routes(Section):
+    def values_of(self, table: dict[str, Any]) -> dict[str, Any]:
+        match table.get("search"):
+            case str(expression) if expression.strip().lower() not in ("true", "false"):
+                return table | {"search": bool(expression), "search_when": expression}
+            case None:
+                return table
+        return {"search_when": ""} | table
+
+
+class Channels(Section):
+    def shown(self, name: str, value: Any) -> str:
+        # The rest of a URL may be a credential.
+        if name == "target":
+            try:
+                return urlsplit(str(value)).hostname or str(value).partition("?")[0]
+            except ValueError:
+                pass
+        return super().shown(name, value)
+
+
+def _is_account(name: str, value: Any) -> bool:
+    return name in Environment.values and isinstance(value, dict)
+
+
+# An entry may refer only to the sections before its own.
+SECTIONS = [
+    Section("upstream", "l2b_gateway.Upstream", ("name",), secrets=("live_headers", "sandbox_headers")),
+    Section("carrier", "l2b.Carrier", ("code",)),
+    Plans("plan", "l2b_ratelimits.Plan", ("name",)),
+    Clients("client", "l2b_ratelimits.Client", ("code",), secrets=("upstream_headers",)),
+    Accounts("account", "l2b_ratelimits.Account", ("client", "environment"), secrets=("upstream_headers",)),
+    Section("rule", "l2b.Rule", ("environment", "client", "carrier", "action")),
+    Routes("route", "l2b_gateway.Route", ("method", "path")),
+    Channels(
+        "channel", "l2b_webhooks.Channel", ("client", "environment", "kind", "target"), ("target", "secret")
+    ),
+]

@@ -1,0 +1,58 @@
+"""What evaluations tell the gate: one Redis hash per account, with a field per dimension."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from l2b import slots
+from l2b.policy import Measure, Mode, State, two_decimals
+from ratelimits.redis_keys import AccountKeys
+from ratelimits.store import Command, Script
+
+PUBLISH = Script("l2b", "publish")
+
+# This field lists the carriers on which the account is in WARNING or CONTROL.
+WATCHED_CARRIERS = "watched"
+
+
+class Decision(NamedTuple):
+    state: str
+    mode: str
+    # These three are as the headers show them.
+    current: str
+    limit: str
+    window_minutes: str
+    evaluated_at: int
+
+    @classmethod
+    def of(cls, state: str, measure: Measure, evaluated_at: float) -> "Decision":
+        terms = measure.terms
+        figures = two_decimals(measure.ratio), two_decimals(terms.limit), terms.window_hours * 60
+        current, limit, minutes = map(str, figures)
+        return cls(state, terms.mode, current, limit, minutes, int(evaluated_at))
+
+
+UNKNOWN = Decision(State.NORMAL, Mode.OBSERVE, "unknown", "unknown", "unknown", 0)
+
+
+def field(carrier: str, action: str) -> str:
+    return f"{carrier}:{action}"
+
+
+@lru_cache(maxsize=16_384)
+def parse(stored: bytes) -> Decision:
+    state, mode, current, limit, minutes, evaluated_at = stored.decode().split()
+    return Decision(state, mode, current, limit, minutes, int(evaluated_at))
+
+
+def publish(account_id: int, version: int, decisions: Iterable[tuple[str, str, Decision]]) -> Command:
+    """The command that replaces an account's decisions, given as carrier, action and decision."""
+    fields: list[str] = []
+    watched = set()
+    for carrier, action, decision in decisions:
+        if decision.mode != Mode.SHADOW:
+            fields += field(carrier, action), " ".join(map(str, decision))
+            if decision.state != State.NORMAL:
+                watched.add(carrier)
+    fields += WATCHED_CARRIERS, " ".join(watched)
+    return PUBLISH([AccountKeys(account_id).decisions], version, slots.decision_lifetime(), *fields)

@@ -1,0 +1,94 @@
+"""Moving counts from Redis to PostgreSQL, so that a crash at any point neither doubles nor drops them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from l2b import slots
+from l2b.models import CountProgress, Dimension, SlotCount, UnidentifiedCalls
+from l2b.policy import State
+from l2b.tally import Outcome
+from ratelimits import bulk, days
+from ratelimits.redis_keys import AccountKeys
+from ratelimits.store import Script, patient
+
+TAKE_COUNTS = Script("l2b", "take_counts")
+
+# Account id, carrier and action; then slot; then outcome.
+Counts = defaultdict[tuple[int, str, str], defaultdict[int, Counter[str]]]
+
+NEVER_EVALUATED = {"state": State.NORMAL, "rising": 0, "falling": 0, "requests": 0, "paid_orders": 0}
+
+
+def lock_accounts(account_ids: Sequence[int]) -> dict[int, int]:
+    """Hold off other evaluations of these accounts until commit. Returns the last batch each has moved."""
+    progress = CountProgress.objects.filter(account__in=account_ids)
+    if missing := set(account_ids).difference(progress.values_list("account", flat=True)):
+        CountProgress.objects.bulk_create(map(CountProgress, sorted(missing)), ignore_conflicts=True)
+    return dict(progress.select_for_update().order_by("account").values_list("account", "last_batch"))
+
+
+def move_counts(account_ids: Sequence[int]) -> None:
+    # A batch that a crash left in transit goes first, and the fresh counts follow it.
+    if behind := _move_one_batch(account_ids):
+        _move_one_batch(behind)
+
+
+@transaction.atomic
+def _move_one_batch(account_ids: Sequence[int]) -> list[int]:
+    last_batches = lock_accounts(account_ids)
+    replies = patient.exchange(
+        [
+            TAKE_COUNTS([AccountKeys(pk).counts, AccountKeys(pk).counts_in_transit], last_batch)
+            for pk, last_batch in last_batches.items()
+        ]
+    )
+    counts: Counts = defaultdict(lambda: defaultdict(Counter))
+    moved, behind = [], []
+    for (pk, last_batch), (has_more, pairs) in zip(last_batches.items(), replies, strict=True):
+        fields = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        batch = int(fields.pop(b"batch", 0))
+        if batch > last_batch:
+            moved.append({"account_id": pk, "last_batch": batch})
+            for name, calls in fields.items():
+                slot, carrier, action, outcome = name.decode().split(":")
+                counts[pk, carrier, action][int(slot)][outcome] = int(calls)
+        if has_more:
+            behind.append(pk)
+    add_counts(counts)
+    bulk.upsert(CountProgress, moved, unique=["account_id"], merge=bulk.GREATEST)
+    return behind
+
+
+def add_counts(counts: Counts) -> None:
+    unidentified: Counter[tuple[int, int]] = Counter()
+    for pk, carrier, action in [dimension for dimension in counts if not dimension[1]]:
+        for slot, outcomes in counts.pop((pk, carrier, action)).items():
+            unidentified[pk, days.number_at(slot - 1)] += outcomes.total()
+    bulk.upsert(
+        UnidentifiedCalls,
+        [{"account_id": pk, "day": days.date_of(day), "calls": n} for (pk, day), n in unidentified.items()],
+        unique=["account_id", "day"],
+        merge=bulk.ADD,
+    )
+    ids = _dimension_ids(counts)
+    rows = [
+        {"dimension_id": ids[dimension], "slot": slots.as_datetime(slot)}
+        | {outcome.value: outcomes[outcome] for outcome in Outcome}
+        for dimension, by_slot in counts.items()
+        for slot, outcomes in by_slot.items()
+    ]
+    bulk.upsert(SlotCount, rows, unique=["dimension_id", "slot"], merge=bulk.ADD)
+
+
+def _dimension_ids(counts: Counts) -> dict[tuple[int, str, str], int]:
+    rows = [
+        {"account_id": pk, "carrier": carrier, "action": action, "last_slot": slots.as_datetime(max(by_slot))}
+        | NEVER_EVALUATED
+        for (pk, carrier, action), by_slot in counts.items()
+    ]
+    unique = ["account_id", "carrier", "action"]
+    bulk.upsert(Dimension, rows, unique=unique, merge=bulk.GREATEST, only=["last_slot"])
+    stored = Dimension.objects.filter(account__in={pk for pk, _, _ in counts})
+    return {(pk, carrier, action): id_ for pk, carrier, action, id_ in stored.values_list(*unique, "pk")}

@@ -1,0 +1,1 @@
+"""The order of checks on a call, written once for the gateway and for embedded views."""

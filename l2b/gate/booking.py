@@ -1,0 +1,47 @@
+"""A call that pays for or cancels a booking, as the ledger hears of it."""
+
+import logging
+import uuid
+from typing import Any
+
+from l2b import payments
+from l2b.expressions import Expression, is_true
+from l2b.gate.endpoints import Endpoint
+from l2b.gate.tokens import as_text
+from l2b.models.bookings import REFERENCE_LENGTH
+from l2b.payments import Kind, News
+
+logger = logging.getLogger("l2b.ledger")
+
+GRACE_SECONDS = 30
+
+
+def reference_in(expression: Expression, facts: dict[str, Any]) -> str:
+    # PostgreSQL cannot hold a NUL.
+    return as_text(expression(facts)).replace("\0", "").strip()[:REFERENCE_LENGTH]
+
+
+class Attempt:
+    """Noted before the call goes on, so that a payment whose answer is lost is not forgotten."""
+
+    def __init__(self, account_id: int, endpoint: Endpoint, reference: str, carrier: str, now: float) -> None:
+        self.endpoint = endpoint
+        due = now + endpoint.timeout_seconds + GRACE_SECONDS
+        self.news = News(Kind.ATTEMPTED, account_id, reference, carrier, now, str(uuid.uuid4()), due)
+        self.was_queued = payments.report(self.news)
+
+    def succeeded(self, reference: str, carrier: str, now: float) -> None:
+        if reference:
+            self._end(Kind.BOOKED, reference=reference, carrier=carrier, at=now)
+        else:
+            logger.error("A payment succeeded, but its route's `booking` expression found no reference.")
+
+    def failed(self, answer: Any, carrier: str) -> None:
+        already_booked = self.endpoint.already_booked
+        if already_booked and self.news.reference and is_true(already_booked(answer)):
+            self._end(Kind.ALREADY_BOOKED, carrier=carrier)
+        else:
+            self._end(Kind.DECLINED)
+
+    def _end(self, kind: Kind, **changes: Any) -> None:
+        payments.report(self.news._replace(kind=kind, **changes), after_backlog=self.was_queued)

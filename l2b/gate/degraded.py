@@ -1,0 +1,34 @@
+"""Degraded results: a client's latest live answer to a request, served again while it is in CONTROL."""
+
+from django.http import HttpRequest, HttpResponse
+
+from l2b.conf import conf
+from l2b.gate.endpoints import Endpoint
+from l2b.gate.shelves import Shelf, unwrap
+from l2b.gate.stored import StoredResponse
+from ratelimits.redis_keys import AccountKeys
+from ratelimits.store import Command, urgent
+
+RESULTS = Shelf("results", in_bytes=True)
+
+
+def keep(
+    keys: AccountKeys, endpoint: Endpoint, fingerprint: bytes, response: HttpResponse, now: float
+) -> Command:
+    item = {fingerprint: StoredResponse.of(response, now).pack()}
+    return RESULTS.put(keys, item, now, endpoint.degraded_seconds, conf.max_degraded_bytes)
+
+
+def find(
+    keys: AccountKeys, endpoint: Endpoint, fingerprint: bytes, request: HttpRequest, now: float
+) -> HttpResponse | None:
+    packed = unwrap(urgent.run(*RESULTS.get(keys, fingerprint)), now)
+    if packed is None:
+        return None
+    stored = StoredResponse.unpack(packed)
+    age = max(0, now - stored.stored_at)
+    if age > endpoint.degraded_seconds:
+        return None
+    response = stored.response_to(request)
+    response["Age"] = int(age)
+    return response

@@ -1,0 +1,60 @@
+"""DRF glue. DRF authenticates inside the view, so it is handed the caller whom the gate has identified."""
+
+from typing import Any, NoReturn
+
+from django.contrib.auth.models import AnonymousUser
+from django.http import HttpRequest
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.permissions import BasePermission
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from ratelimits.callers import Caller
+from ratelimits.errors import Error, Refusal
+from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
+
+
+def caller_of(request: HttpRequest) -> Caller:
+    caller: Caller = request.l2b  # type: ignore[attr-defined]
+    return caller
+
+
+class CallerAuthentication(BaseAuthentication):
+    """Makes `request.auth` the caller."""
+
+    def authenticate(self, request: Request) -> tuple[Any, Caller] | None:
+        caller = getattr(request._request, "l2b", None)
+        return None if caller is None else (AnonymousUser(), caller)
+
+
+class PassedTheGate(BasePermission):
+    """Keeps a view closed if the middleware is missing."""
+
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        return isinstance(request.auth, Caller)
+
+
+class AlwaysJSON(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class PartnerView(APIView):
+    """L2B's own endpoints, which must not depend on a host project's DRF defaults."""
+
+    authentication_classes = [CallerAuthentication]
+    permission_classes = [PassedTheGate]
+    throttle_classes = []
+    renderer_classes = [JSONRenderer]
+    content_negotiation_class = AlwaysJSON
+    versioning_class = None
+
+    def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Refusal(Error.METHOD_NOT_ALLOWED, f"Use {' or '.join(self.allowed_methods)} on this path.")
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if isinstance(exc, DATABASE_OUTAGE):
+            exc = database_unavailable()
+        return exc.response(self.request) if isinstance(exc, Refusal) else super().handle_exception(exc)

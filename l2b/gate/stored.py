@@ -1,0 +1,80 @@
+"""Telling that two requests are the same, and keeping a response to answer the second with."""
+
+import hashlib
+from collections.abc import Set
+from functools import cache
+from operator import itemgetter
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+import orjson
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from l2b.conf import conf
+from l2b.gate import bodies
+from ratelimits.errors import Refusal
+
+KEPT_HEADERS = ("Content-Type", "Content-Encoding", "Content-Language", "Location")
+
+
+def fingerprint(request: HttpRequest, ignore: Set[str] = frozenset()) -> bytes:
+    """A keyed digest of method, path, query and body that ignores key order and the given fields."""
+    query = parse_qsl(request.META.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
+    query = sorted((pair for pair in query if pair[0] not in ignore), key=itemgetter(0))
+    try:
+        document = bodies.request_json(request)
+        body = orjson.dumps(_without(document, ignore) if ignore else document, option=orjson.OPT_SORT_KEYS)
+    except Refusal:
+        body = bodies.request_body(request)
+    message = orjson.dumps([request.method, request.path, query]) + body
+    return hashlib.blake2b(message, key=_key(settings.SECRET_KEY), digest_size=20).digest()
+
+
+def _without(value: Any, fields: Set[str], parent: str = "") -> Any:
+    """A field is a top-level name, or a dotted path that passes through lists."""
+    if isinstance(value, list):
+        return [_without(item, fields, parent) for item in value]
+    if isinstance(value, dict):
+        return {
+            name: _without(item, fields, f"{parent}{name}.")
+            for name, item in value.items()
+            if parent + name not in fields
+        }
+    return value
+
+
+@cache
+def _key(secret: str) -> bytes:
+    return hashlib.sha256(f"l2b.fingerprint{secret}".encode()).digest()
+
+
+class StoredResponse(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    stored_at: float
+    body: bytes
+
+    @classmethod
+    def of(cls, response: HttpResponse, now: float) -> "StoredResponse":
+        headers = {name: response[name] for name in KEPT_HEADERS if name in response}
+        return cls(response.status_code, headers, now, response.content)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "StoredResponse":
+        head, _, body = packed.partition(b"\n")
+        status, headers, stored_at = orjson.loads(head)
+        return cls(status, headers, stored_at, body)
+
+    def pack(self) -> bytes:
+        return orjson.dumps([self.status, self.headers, self.stored_at]) + b"\n" + self.body
+
+    def response_to(self, request: HttpRequest) -> HttpResponse:
+        headers, body = dict(self.headers), self.body
+        if bodies.is_gzip(headers.get("Content-Encoding")) and not bodies.accepts_gzip(request):
+            try:
+                body = bodies.gunzip(body, conf.max_response_bytes)
+                del headers["Content-Encoding"]
+            except (bodies.TooLarge, *bodies.NOT_GZIP):
+                pass  # it is served as the upstream sent it
+        return HttpResponse(body, status=self.status, headers=headers)

@@ -1,0 +1,64 @@
+"""Remembering which carrier an opaque token is about, for later requests that name no carrier."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from l2b import sightings
+from l2b.conf import conf
+from l2b.gate.shelves import Shelf
+from l2b.models.carriers import normalise_code
+from l2b.rulebook import rulebook
+from ratelimits.redis_keys import AccountKeys
+from ratelimits.store import Command, Script
+
+RECALL = Script("l2b", "recall")
+
+# Apart, so that a flood of searches cannot push out the token of an order waiting to be paid.
+FROM_SEARCHES = Shelf("search-tokens")
+FROM_OTHER_CALLS = Shelf("tokens")
+
+
+def as_text(value: Any) -> str:
+    """A token or a reference that an expression found, or "" if it is neither text nor a whole number."""
+    return str(value) if type(value) in (str, int) else ""
+
+
+def known_carrier(value: Any) -> str:
+    """The code that an expression found, or "" if it is not in the carrier table."""
+    if type(value) is not str:
+        return ""
+    code = normalise_code(value)
+    if code in rulebook.current.carriers:
+        return code
+    if code:
+        sightings.unknown_carriers.note(code[:16])
+    return ""
+
+
+def learned(found: Any, default_carrier: str) -> dict[str, str]:
+    """Carriers by token, from what a `learn` expression found."""
+    carriers = {}
+    for item in found if isinstance(found, list) else [found]:
+        if isinstance(item, dict) and (token := as_text(item.get("token"))):
+            code = item.get("carrier")
+            if carrier := known_carrier(code) if code else default_carrier:
+                carriers[token] = carrier
+    return carriers
+
+
+def remember(
+    keys: AccountKeys, shelf: Shelf, carriers: Mapping[str, str], now: float, seconds: int
+) -> Command:
+    items = {_digest(token): carrier.encode() for token, carrier in carriers.items()}
+    return shelf.put(keys, items, now, seconds, conf.max_tokens)
+
+
+def recall(keys: AccountKeys, token: str, now: float, assumed_carrier: str, action: str) -> Command:
+    """The command whose reply is the token's carrier, and the decision for that or the assumed one."""
+    shelves = [keys.shelf(FROM_OTHER_CALLS.name), keys.shelf(FROM_SEARCHES.name), keys.decisions]
+    return RECALL(shelves, _digest(token), int(now), assumed_carrier, action)
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.blake2b(token.encode(), digest_size=16).digest()

@@ -1,0 +1,48 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from rest_framework.request import Request
+
+from l2b import sightings
+from l2b.gate.drf import PartnerView, caller_of
+from l2b.gate.endpoints import Endpoint
+from l2b.gateway.forwarding import forward
+from l2b.gateway.models import Upstream
+from l2b.gateway.routing import routes
+from ratelimits.errors import Error, Refusal
+
+
+class ForwardView(PartnerView):
+    """Every listed route."""
+
+    @property
+    def default_response_headers(self) -> dict[str, str]:
+        return {}
+
+    def get(self, request: Request, upstream: Upstream) -> HttpResponse:
+        return forward(request._request, caller_of(request._request), upstream)
+
+    post = put = patch = delete = head = options = get  # type: ignore[assignment]
+
+    def handle_exception(self, exc: Exception) -> Any:
+        # The gate renders refusals here, because it must know whether the call was sent.
+        if isinstance(exc, Refusal):
+            raise exc
+        return super().handle_exception(exc)
+
+
+def unlisted(request: HttpRequest) -> HttpResponse:
+    """Whatever a partner calls that neither a route nor a view answers."""
+    path = request.path_info
+    sightings.unlisted_paths.note(f"{request.method} {path}")
+    if methods := list(routes.current.methods_of(path)):
+        response = Refusal(Error.METHOD_NOT_ALLOWED, f"Use {' or '.join(methods)} on this path.").response(
+            request
+        )
+        response["Allow"] = ", ".join(methods)
+        return response
+    return Refusal(Error.NOT_FOUND, "There is no such endpoint. Check the path's spelling.").response(request)
+
+
+unlisted.l2b_endpoint = Endpoint(metered=False)  # type: ignore[attr-defined]
+unlisted.csrf_exempt = True  # type: ignore[attr-defined]

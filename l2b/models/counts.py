@@ -1,0 +1,48 @@
+from django.db import models
+
+from l2b.models.dimensions import Dimension
+from ratelimits.models import Account
+
+
+class SlotCount(models.Model):
+    """A dimension's calls in the slot that ends at `slot`, by outcome. N is the sum of `live`."""
+
+    pk = models.CompositePrimaryKey("dimension", "slot")
+    dimension = models.ForeignKey(Dimension, models.CASCADE, related_name="counts", db_index=False)
+    slot = models.DateTimeField()
+    live = models.PositiveIntegerField(default=0)
+    degraded = models.PositiveIntegerField(default=0)
+    rejected = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"{self.dimension} to {self.slot}"
+
+
+class UnidentifiedCalls(models.Model):
+    """Calls with an action whose carrier was never found. No rule can see them."""
+
+    pk = models.CompositePrimaryKey("account", "day")
+    account = models.ForeignKey(Account, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    calls = models.PositiveBigIntegerField()
+
+    class Meta:
+        verbose_name_plural = "unidentified calls"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.account} on {self.day}"
+
+
+class CountProgress(models.Model):
+    """The last batch of an account's counts that came from Redis. Evaluations lock this row."""
+
+    account = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="+")
+    last_batch = models.BigIntegerField(default=0)
+
+    class Meta:
+        verbose_name_plural = "count progress"
+
+    def __str__(self) -> str:
+        return f"{self.account} at {self.last_batch}"

@@ -1,0 +1,74 @@
+"""`l2b up --demo`: three partners with two days of history, a supplier, and traffic between them."""
+
+import secrets
+import threading
+import time
+from typing import Self
+
+from django.apps import apps
+from django.contrib.auth import get_user_model
+from django.db import transaction
+
+from l2b.site.demo import seed, traffic
+from l2b.site.demo.supplier import Supplier
+
+OPS_LOGIN = "demo-ops"
+PARTNER_LOGIN = "demo-partner"
+
+
+class Demo:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.supplier = Supplier()
+        self._stopping = threading.Event()
+
+    def __enter__(self) -> Self:
+        self.keys = seed.plant(self.supplier.url, time.time())
+        self.passwords = _make_logins()
+        self.supplier.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopping.set()
+        self.supplier.stop()
+
+    def start_traffic(self) -> None:
+        for partner in seed.PARTNERS:
+            caller = traffic.Partner(self.url, self.keys[partner.code, "live"], partner)
+            threading.Thread(target=caller.run, args=[self._stopping], daemon=True).start()
+
+    def instructions(self) -> str:
+        first = seed.PARTNERS[0].code
+        body = '{"outboundSegments": [{"carrier": "VJ", "fromCity": "SGN", "toCity": "HAN"}]}'
+        lines = [
+            "",
+            "Logins, new at each start",
+            f"  Admin   {OPS_LOGIN}  {self.passwords[OPS_LOGIN]}",
+            f"  Portal  {PARTNER_LOGIN}  {self.passwords[PARTNER_LOGIN]}",
+            "",
+            "Keys",
+            *(f"  {code:<12}{environment:<9}{key}" for (code, environment), key in self.keys.items()),
+            "",
+            "Within a minute, on VJ VERIFY",
+            *(f"  {partner.code:<12}{partner.story}" for partner in seed.PARTNERS),
+            "",
+            "Try",
+            f"  curl -i {self.url}/getOffers.do -H 'Authorization: Bearer {self.keys[first, 'live']}' "
+            f"-H 'Content-Type: application/json' -d '{body}'",
+        ]
+        return "\n".join(lines)
+
+
+@transaction.atomic
+def _make_logins() -> dict[str, str]:
+    passwords = {}
+    for name, is_ops in ((OPS_LOGIN, True), (PARTNER_LOGIN, False)):
+        user, _ = get_user_model().objects.update_or_create(
+            username=name, defaults={"is_staff": is_ops, "is_superuser": is_ops}
+        )
+        passwords[name] = secrets.token_urlsafe(12)
+        user.set_password(passwords[name])
+        user.save()
+    for client in seed.clients():
+        apps.get_model("l2b_portal", "Membership").objects.create(user=user, client=client, role="owner")
+    return passwords

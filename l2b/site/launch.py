@@ -1,0 +1,133 @@
+"""`l2b up`."""
+
+import fcntl
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import CommandError, OutputWrapper
+from django.db import connection
+
+from l2b.conf import conf
+from l2b.site import servers
+from l2b.site.data import DataFolder
+from l2b.site.demo import Demo
+from l2b.site.processes import Process, Supervisor
+from ratelimits.store import patient
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# A thread waits out each upstream call, and they are made only as needed.
+THREADS_PER_WORKER = 2048
+# Longer than the slowest order, so that stopping cuts no call short.
+WEB_GRACE_SECONDS = 140
+DEMO_EVALUATION_SECONDS = "3"
+
+
+def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) -> None:
+    data: DataFolder = settings.L2B_DATA
+    _check_port(host, port)
+    if with_demo:
+        os.environ.setdefault("L2B_EVALUATION_SECONDS", DEMO_EVALUATION_SECONDS)
+    interval = conf.evaluation_seconds
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, _interrupt)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.enter_context(_sole_use_of(data))
+        stack.enter_context(servers.socket_folder(data))
+        supervisor = stack.enter_context(Supervisor())
+        _start_stores(supervisor, data)
+        demo = stack.enter_context(Demo(url)) if with_demo else None
+        connection.close()
+
+        for process in _celery():
+            supervisor.start(process)
+        supervisor.start(_web(host, port, workers)).wait_until(lambda: _serves(address, port))
+        out.write(f"L2B is up at {url}, evaluating every {interval} s. Ctrl-C stops it.")
+        out.write(f"  Admin   {url}/admin/\n  Portal  {url}/portal/")
+        if demo:
+            demo.start_traffic()
+            out.write(demo.instructions())
+        out.flush()
+        while True:
+            time.sleep(1)
+            supervisor.restart_the_dead()
+    out.write("Stopped.")
+
+
+def _interrupt(*signal_and_frame: Any) -> NoReturn:
+    # A second signal must not cut the orderly stop short.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _check_port(host: str, port: int) -> None:
+    # The web server shares ports, so it would start beside another without a word.
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise CommandError(
+            f"Cannot listen on {host}:{port}: {reason}. Choose another --port or --host."
+        ) from None
+
+
+@contextmanager
+def _sole_use_of(data: DataFolder) -> Iterator[None]:
+    data.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (data.path / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"Another `l2b up` is using {data.path}. Stop it, or set L2B_DATA.") from None
+        yield
+
+
+def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
+    if not os.environ.get("SECRET_KEY"):
+        settings.SECRET_KEY = data.make_secret_key()
+    if not os.environ.get("DATABASE_URL"):
+        servers.start_postgres(supervisor, data)
+    if not os.environ.get("REDIS_URL"):
+        servers.start_redis(supervisor, data)
+    patient.run("PING")
+    call_command("migrate", verbosity=0)
+
+
+def _celery() -> list[Process]:
+    celery = [sys.executable, "-m", "celery", "--quiet", "--app", "l2b.site"]
+    worker = [*celery, "worker", "--pool", "threads", "--concurrency", "8", "--without-heartbeat"]
+    beat = [*celery, "beat", "--scheduler", "celery.beat:Scheduler"]
+    # Tasks take JSON only, so Celery's warning about root does not apply.
+    quiet = os.environ | {"PYTHONWARNINGS": "ignore:You're running the worker with superuser"}
+    return [Process("The worker", worker, env=quiet), Process("Beat", beat)]
+
+
+def _web(host: str, port: int, workers: int) -> Process:
+    command = [sys.executable, "-m", "granian", "l2b.site.wsgi:application", "--interface", "wsgi", "--no-ws"]
+    command += ["--host", host, "--port", str(port), "--workers", str(workers), "--respawn-failed-workers"]
+    command += ["--blocking-threads", str(THREADS_PER_WORKER), "--backpressure", str(THREADS_PER_WORKER)]
+    command += ["--backlog", "4096", "--log-level", "error"]
+    return Process("The web server", command, grace_seconds=WEB_GRACE_SECONDS)
+
+
+def _serves(address: str, port: int) -> bool:
+    client = HTTPConnection(address, port, timeout=5)
+    try:
+        client.request("GET", "/v1/usage")
+        return client.getresponse().status == 401
+    except (OSError, HTTPException):
+        return False
+    finally:
+        client.close()

@@ -1,0 +1,17 @@
+import time
+
+from celery import shared_task
+
+from l2b import evaluation, slots
+
+
+@shared_task(name="l2b.evaluate", ignore_result=True)
+def evaluate() -> None:
+    slot = slots.latest_complete(time.time())
+    for account_ids in evaluation.prepare():
+        evaluate_batch.apply_async((account_ids, slot), expires=slots.decision_lifetime())
+
+
+@shared_task(name="l2b.evaluate_batch", ignore_result=True)
+def evaluate_batch(account_ids: list[int], slot: int) -> None:
+    evaluation.evaluate_batch(account_ids, slot, time.time())

@@ -1,0 +1,39 @@
+import time
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from l2b import usage
+from l2b.gate.drf import PartnerView, caller_of
+from l2b.gate.endpoints import Endpoint
+from ratelimits.errors import Error, Refusal
+from ratelimits.meters import LocalBuckets
+from ratelimits.mirrors import database_unavailable, watcher
+
+# The view spends none of the key's limits, so that a limited client can see why. It does run SQL.
+READS_PER_SECOND, READ_BURST = 20, 100
+_reads = LocalBuckets()
+
+
+class UsageView(PartnerView):
+    """The caller's own figures."""
+
+    l2b_endpoint = Endpoint(metered=False)
+
+    def get(self, request: Request) -> Response:
+        caller, now = caller_of(request), time.time()
+        if _reads.take(caller.key_id, READS_PER_SECOND, READ_BURST, now) < 1:
+            message = f"Usage may be read {READS_PER_SECOND} times a second. Retry in 1 s."
+            raise Refusal(Error.API_RATE_LIMITED, message, retry_after=1)
+        if watcher.database_is_down:
+            raise database_unavailable()
+        figures = usage.Usage.of(caller.account_id, caller.limits, now)
+        return Response(
+            {
+                "client": caller.client,
+                "environment": caller.environment,
+                "quota": figures.quota(caller.key_id),
+                "searches": figures.searches,
+                "dimensions": list(usage.dimensions(caller.account_id)),
+            }
+        )

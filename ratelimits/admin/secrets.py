@@ -1,0 +1,57 @@
+"""Secrets in admin forms: they can be replaced, but are never shown."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from ratelimits.encryption import EncryptedJSONField
+
+
+class WriteOnlyJSON(forms.Textarea):
+    def __init__(self) -> None:
+        super().__init__(
+            {"rows": 2, "cols": 60, "placeholder": "Hidden. Type JSON to replace it, {} to clear it."}
+        )
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class HeadersField(forms.JSONField):
+    widget = WriteOnlyJSON
+
+    def __init__(self, **kwargs: Any) -> None:
+        # Django would otherwise put the stored value in a hidden input.
+        kwargs["show_hidden_initial"] = False
+        super().__init__(**kwargs)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return bool(data)
+
+
+class KeepsSecretsForm(forms.ModelForm[Any]):
+    def clean(self) -> dict[str, Any] | None:
+        for name, field in self.fields.items():
+            if isinstance(field, HeadersField) and self.cleaned_data.get(name, {}) is None:
+                self.cleaned_data[name] = getattr(self.instance, name)
+        return super().clean()
+
+
+class HidesSecrets:
+    """For a ModelAdmin or inline whose model has encrypted headers."""
+
+    form: Any = KeepsSecretsForm
+    formfield_overrides: Any = {EncryptedJSONField: {"form_class": HeadersField}}
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        admin: Any = self
+        fieldsets = super().get_fieldsets(request, obj)  # type: ignore[misc]
+        if obj is None or admin.has_change_permission(request, obj):
+            return fieldsets
+        # A view-only page prints values without their widgets.
+        secret = {field.name for field in admin.opts.fields if isinstance(field, EncryptedJSONField)}
+        return [
+            (title, options | {"fields": [name for name in options["fields"] if name not in secret]})
+            for title, options in fieldsets
+        ]

@@ -1,0 +1,85 @@
+-- Check a key's bucket and quota and its account's search allowance, then charge all of them or none.
+--
+-- KEYS[1]  the account's meters, a hash:
+--            l:<key>, t:<key>   the bucket's level in millionths of a token, and when it was last charged
+--            q:<key>:<day>      requests on that UTC day
+--            s:<day>, r:<day>   searches charged, and searches given back
+--            b:<day>            bookings
+--            window             the day and length that the next two were summed for
+--            used, booked       searches and bookings in that window
+--            ledger, counted    equal while b:<day> holds every booking
+-- ARGV     key id, rate a second, burst, daily quota, window in days, free searches in the window,
+--          searches per booking (-1 for no cap), enforce (0 or 1), requests to charge (0 or 1),
+--          searches to charge (0 or 1), and the time in microseconds (Redis's own when absent)
+-- Returns  verdict, seconds to wait, bucket level, requests today, the time in seconds
+
+local ADMITTED, RATE_LIMITED, QUOTA_SPENT, ALLOWANCE_SPENT, RECOUNT_BOOKINGS = 0, 1, 2, 3, 4
+local MILLION, DAY = 1000000, 86400
+
+local meters, key = KEYS[1], ARGV[1]
+local rate, capacity, days = tonumber(ARGV[2]), ARGV[3] * MILLION, tonumber(ARGV[5])
+local is_request, is_search = ARGV[9] == '1', ARGV[10] == '1'
+
+local now = tonumber(ARGV[11])
+if not now then
+  local time = redis.call('TIME')
+  now = time[1] * MILLION + time[2]
+end
+local second = math.floor(now / MILLION)
+local today = math.floor(second / DAY)
+
+local level_field, time_field = 'l:' .. key, 't:' .. key
+local quota_field, search_field = 'q:' .. key .. ':' .. today, 's:' .. today
+local stored = redis.call('HMGET', meters, level_field, time_field, quota_field,
+  search_field, 'window', 'used', 'booked', 'ledger', 'counted')
+
+local charged_at = tonumber(stored[2]) or now
+local refill = math.floor(math.max(0, now - charged_at) * rate + 0.5)
+local level = math.min(capacity, (tonumber(stored[1]) or capacity) + refill)
+local requests = tonumber(stored[3]) or 0
+
+local used, booked = tonumber(stored[6]), tonumber(stored[7])
+local window = today * 1000 + days
+if is_search and tonumber(stored[5]) ~= window then
+  used, booked = 0, 0
+  for day = today - days + 1, today do
+    local daily = redis.call('HMGET', meters, 's:' .. day, 'r:' .. day, 'b:' .. day)
+    used = used + (daily[1] or 0) - (daily[2] or 0)
+    booked = booked + (daily[3] or 0)
+  end
+  redis.call('HSET', meters, 'window', window, 'used', used, 'booked', booked)
+  redis.call('EXPIRE', meters, (days + 4) * DAY)
+end
+
+if ARGV[8] == '1' then
+  local verdict, wait, cap = ADMITTED, 0, tonumber(ARGV[7])
+  if is_request and requests >= tonumber(ARGV[4]) then
+    verdict, wait = QUOTA_SPENT, DAY - second % DAY
+  elseif is_search and cap >= 0 and used >= ARGV[6] + cap * booked then
+    verdict, wait = ALLOWANCE_SPENT, DAY - second % DAY
+    if stored[9] ~= (stored[8] or '0') then
+      return {RECOUNT_BOOKINGS, 0, level, requests, second}
+    end
+  end
+  if is_request and level < MILLION then
+    local until_token = math.ceil(((MILLION - level) / rate + math.max(0, charged_at - now)) / MILLION)
+    if until_token > wait then
+      verdict, wait = RATE_LIMITED, until_token
+    end
+  end
+  if verdict ~= ADMITTED then
+    return {verdict, wait, level, requests, second}
+  end
+end
+
+if is_request then
+  level, requests = math.max(0, level - MILLION), requests + 1
+  redis.call('HSET', meters, level_field, level, time_field, math.max(now, charged_at), quota_field, requests)
+  if requests == 1 then
+    redis.call('EXPIRE', meters, (days + 4) * DAY)
+  end
+end
+if is_search then
+  redis.call('HSET', meters, search_field, (stored[4] or 0) + 1, 'used', used + 1)
+end
+return {ADMITTED, 0, level, requests, second}

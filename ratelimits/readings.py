@@ -1,0 +1,139 @@
+"""Keeping the meters in Redis and their record in PostgreSQL in step."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import orjson
+
+from ratelimits import bulk, days
+from ratelimits.meters import MILLION
+from ratelimits.models import ApiKey, DailyRequests, DailySearches, Limits
+from ratelimits.redis_keys import AccountKeys
+from ratelimits.store import Command, Script, Store
+
+RESTORE = Script("ratelimits", "restore")
+
+# Counters outlive their window by this much, so that none is lost while Celery is down.
+SPARE_DAYS = 3
+LEDGER_VERSION_SECONDS = 7 * days.SECONDS_PER_DAY
+
+Fields = dict[str, int]
+# Given accounts and a first day, each account's bookings per day.
+CountBookings = Callable[[Sequence[int], int], Mapping[int, Mapping[int, int]]]
+
+
+@dataclass
+class Reading:
+    """An account's meters. Days are numbered as in `days`."""
+
+    requests: Counter[tuple[int, int]] = field(default_factory=Counter)  # by key and day
+    last_used: dict[int, datetime] = field(default_factory=dict)  # by key
+    charged: Counter[int] = field(default_factory=Counter)
+    given_back: Counter[int] = field(default_factory=Counter)
+    bookings: Counter[int] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, fields: Fields, bookings: Mapping[int, int]) -> "Reading":
+        reading = cls(bookings=Counter(bookings))
+        for name, value in fields.items():
+            match name.split(":"):
+                case "q", key, day:
+                    reading.requests[int(key), int(day)] = value
+                case "t", key:
+                    reading.last_used[int(key)] = datetime.fromtimestamp(value / MILLION, UTC)
+                case "s", day:
+                    reading.charged[int(day)] = value
+                case "r", day:
+                    reading.given_back[int(day)] = value
+        return reading
+
+    def searches(self, day: int) -> int:
+        return self.charged[day] - self.given_back[day]
+
+
+def note_new_bookings(account_id: int) -> list[Command]:
+    """Commands that make the next search which looks over the allowance recount the bookings first."""
+    meters = AccountKeys(account_id).meters
+    return [("HINCRBY", meters, "ledger", 1), ("EXPIRE", meters, LEDGER_VERSION_SECONDS, "NX")]
+
+
+def restore(
+    store: Store, accounts: Mapping[int, Limits], today: int, count_bookings: CountBookings
+) -> dict[int, Reading]:
+    """Give Redis whatever it has lost, and the bookings as they stand. Returns the accounts in use."""
+    # The version is read before the bookings, so that one made in between asks for another recount.
+    versions = store.exchange([("HGET", AccountKeys(pk).meters, "ledger") for pk in accounts])
+    present = store.exchange([("EXISTS", AccountKeys(pk).meters) for pk in accounts])
+    oldest = {pk: today - limits.search_window_days - SPARE_DAYS + 1 for pk, limits in accounts.items()}
+    recorded = _recorded_fields(oldest)
+    bookings = count_bookings(list(accounts), min(oldest.values(), default=today))
+    commands = {
+        pk: RESTORE(
+            [AccountKeys(pk).meters],
+            orjson.dumps(recorded[pk]),
+            orjson.dumps({f"b:{day}": count for day, count in bookings.get(pk, {}).items()}),
+            version or 0,
+            oldest[pk],
+            (today - oldest[pk] + 1) * days.SECONDS_PER_DAY,
+        )
+        for pk, version, exists in zip(accounts, versions, present, strict=True)
+        if exists or recorded[pk] or pk in bookings
+    }
+    return {
+        pk: Reading.of(_as_fields(pairs), bookings.get(pk, {}))
+        for pk, pairs in zip(commands, store.exchange(list(commands.values())), strict=True)
+    }
+
+
+def last_recorded(account_id: int, first_day: int, count_bookings: CountBookings) -> Reading:
+    """The meters as PostgreSQL last saw them, for when Redis is down."""
+    bookings = count_bookings([account_id], first_day).get(account_id, {})
+    return Reading.of(_recorded_fields({account_id: first_day})[account_id], bookings)
+
+
+def record(readings: Mapping[int, Reading]) -> None:
+    """Write restored meters to PostgreSQL."""
+    keys = set(ApiKey.objects.filter(account__in=list(readings)).values_list("pk", flat=True))
+    requests = [
+        {
+            "key_id": key,
+            "day": days.date_of(day),
+            "requests": count,
+            "last_used_at": _if_on(day, reading.last_used.get(key)),
+        }
+        for reading in readings.values()
+        for (key, day), count in reading.requests.items()
+        if key in keys
+    ]
+    searches = [
+        {"account_id": pk, "day": days.date_of(day), "charged": count, "given_back": reading.given_back[day]}
+        for pk, reading in readings.items()
+        for day, count in reading.charged.items()
+    ]
+    bulk.upsert(DailyRequests, requests, unique=["key_id", "day"], merge=bulk.GREATEST)
+    bulk.upsert(DailySearches, searches, unique=["account_id", "day"], merge=bulk.GREATEST)
+
+
+def _recorded_fields(oldest: Mapping[int, int]) -> defaultdict[int, Fields]:
+    fields: defaultdict[int, Fields] = defaultdict(dict)
+    since = days.date_of(min(oldest.values(), default=0))
+    requests = DailyRequests.objects.filter(key__account__in=list(oldest), day__gte=since)
+    for pk, key, day, count in requests.values_list("key__account", "key", "day", "requests"):
+        if (number := days.number_of(day)) >= oldest[pk]:
+            fields[pk][f"q:{key}:{number}"] = count
+    searches = DailySearches.objects.filter(account__in=list(oldest), day__gte=since)
+    for pk, day, charged, given_back in searches.values_list("account", "day", "charged", "given_back"):
+        if (number := days.number_of(day)) >= oldest[pk]:
+            fields[pk] |= {f"s:{number}": charged, f"r:{number}": given_back}
+    return fields
+
+
+def _as_fields(pairs: Iterable[bytes]) -> Fields:
+    items = iter(pairs)
+    return {name.decode(): int(value) for name, value in zip(items, items, strict=True)}
+
+
+def _if_on(day: int, moment: datetime | None) -> datetime | None:
+    return moment if moment and days.number_at(moment.timestamp()) == day else None

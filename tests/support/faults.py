@@ -1,0 +1,43 @@
+"""Making the tests' own servers fail."""
+
+import signal
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import connection
+
+from l2b.site import servers
+from ratelimits.mirrors import watcher
+from ratelimits.store import urgent
+
+
+@contextmanager
+def postgres_stopped(private_servers):
+    postgres, _ = private_servers
+    pool = connection.pool
+    usual_timeout, pool.timeout = pool.timeout, 0.2
+    postgres.stop()
+    try:
+        watcher.poll()
+        yield
+    finally:
+        postgres.start()
+        postgres.wait_until(lambda: servers.postgres_answers(settings.L2B_DATA))
+        pool.timeout = usual_timeout
+        connection.close()
+        connection.close_pool()
+        watcher.poll()
+
+
+@contextmanager
+def redis_paused(private_servers):
+    _, redis = private_servers
+    usual_timeout, urgent.timeout = urgent.timeout, 0.2
+    urgent.disconnect()
+    redis.child.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        redis.child.send_signal(signal.SIGCONT)
+        urgent.timeout = usual_timeout
+        urgent.probe()

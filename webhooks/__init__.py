@@ -1,0 +1,1 @@
+"""Telling a client something. It carries events, and knows nothing of ratios."""

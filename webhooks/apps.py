@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class WebhooksConfig(AppConfig):
+    name = "webhooks"
+    label = "l2b_webhooks"
+    verbose_name = "Notifications"
+    default_auto_field = "django.db.models.BigAutoField"
