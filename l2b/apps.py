@@ -6,3 +6,6 @@ class L2BConfig(AppConfig):
     label = "l2b"
     verbose_name = "Look-to-book"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from l2b import audit, checks, notices  # noqa: F401

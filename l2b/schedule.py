@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from celery.schedules import BaseSchedule, schedstate
+from celery.schedules import BaseSchedule, crontab, schedstate
 
 from l2b import slots
 
@@ -27,4 +27,6 @@ class EverySlot(BaseSchedule):
 BEAT_SCHEDULE = {
     # A run that waited is worth nothing: the next one evaluates the latest slot.
     "l2b.evaluate": {"task": "l2b.evaluate", "schedule": EverySlot(), "options": {"expires": 60}},
+    "l2b.deliver_due": {"task": "l2b.deliver_due", "schedule": 5, "options": {"expires": 5}},
+    "l2b.prune": {"task": "l2b.prune", "schedule": crontab(minute="17"), "options": {"expires": 3000}},
 }

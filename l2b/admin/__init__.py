@@ -1,3 +1,1 @@
-from l2b.admin import bookings, carriers, dimensions, rules
-
-__all__ = ["bookings", "carriers", "dimensions", "rules"]
+from l2b.admin import bookings, carriers, dimensions, rules, statements  # noqa: F401

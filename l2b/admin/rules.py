@@ -5,12 +5,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from l2b.admin.transfer import Transferable
 from l2b.evaluation import adopt_rules
 from l2b.models import Rule
 
 
 @admin.register(Rule)
-class RuleAdmin(admin.ModelAdmin[Rule]):
+class RuleAdmin(Transferable, admin.ModelAdmin[Rule]):
     list_display = ["__str__", "mode", "limit", "base_orders", "window_hours", "on_miss"]
     list_filter = ["environment", "mode", "action"]
     list_select_related = ["client", "carrier"]

@@ -9,5 +9,8 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("portal/", include("portal.urls")),
     path("", include("l2b.urls")),
+    path("", include("l2b.monitoring.urls")),
+    path("", include("l2b.sandbox.urls")),
+    path("portal/", include("webhooks.urls")),
     path("", include("l2b.gateway.urls")),
 ]

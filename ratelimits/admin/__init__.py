@@ -1,3 +1,1 @@
-from ratelimits.admin import clients, keys, plans
-
-__all__ = ["clients", "keys", "plans"]
+from ratelimits.admin import clients, idempotency, keys, plans, requests  # noqa: F401

@@ -74,7 +74,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         # A checkout keeps its templates here. A built package has them inside each app.
-        "DIRS": [Path(__file__).parents[2] / "templates"],
+        "DIRS": [Path(__file__).parents[3] / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [

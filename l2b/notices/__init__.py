@@ -1,0 +1,1 @@
+"""What L2B tells clients and ops, and when."""

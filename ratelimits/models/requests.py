@@ -1,0 +1,1 @@
+"""Partners' requests to ops."""
