@@ -155,7 +155,7 @@ class Call:
         return "HGET", self.caller.redis_keys.decisions, decisions.field(self.carrier, self.endpoint.action)
 
     def _judge(self, published: bytes | None) -> None:
-        """Take the published decision only if it is fresh, and a rule that the client can see still applies."""
+        """Take the published decision only if it is fresh, and a rule the client can see applies."""
         if published is None:
             return
         caller, decision = self.caller, decisions.parse(published)
