@@ -1,8 +1,9 @@
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
 SANDBOX_PLAN = "sandbox"
@@ -69,6 +70,19 @@ class Plan(models.Model):
         default=PlanMode.ENFORCE,
         help_text="Observe counts and reports, but refuses nothing.",
     )
+    price_per_excess_search = models.DecimalField(
+        max_digits=12,
+        decimal_places=6,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="Statements charge this for each search beyond the month's allowance. Empty for no fee.",
+    )
+    currency = models.CharField(
+        max_length=3,
+        default="USD",
+        validators=[RegexValidator(r"\A[A-Z]{3}\Z", "Use three capital letters, such as USD.")],
+    )
 
     objects = PlanManager()
 
@@ -81,6 +95,10 @@ class Plan(models.Model):
     @property
     def limits(self) -> Limits:
         return Limits(*(getattr(self, name) for name in Limits._fields))
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        self.currency = self.currency.upper()
+        super().clean_fields(exclude)
 
     def clean(self) -> None:
         if self.rate_per_second is not None:

@@ -1,0 +1,76 @@
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+
+from l2b import ledger, statements
+from l2b.models import Booking
+from ratelimits.models import Account, DailySearches
+from tests.support.api import configure
+
+FEBRUARY = date(2027, 2, 1)
+
+
+def account():
+    return Account.objects.get(environment="live")
+
+
+def set_plan(text):
+    configure(f'[[plan]]\nname = "standard"\n{text}')
+
+
+@pytest.fixture
+def february(configured, clock):
+    """5,001 searches and 2 bookings, with more of both just outside the month."""
+    set_plan('price_per_excess_search = 0.005\ncurrency = "eur"')
+    for day, charged in (
+        (date(2027, 1, 31), 9),
+        (FEBRUARY, 5000),
+        (date(2027, 2, 28), 21),
+        (date(2027, 3, 1), 1510),
+    ):
+        DailySearches.objects.create(account=account(), day=day, charged=charged, given_back=10)
+    moments = (1, 31, 23, 59), (2, 1, 0, 0), (2, 28, 23, 59), (3, 1, 0, 0)
+    ledger.record(
+        ledger.Entry(account().pk, f"R{number}", "VJ", datetime(2027, *moment, tzinfo=UTC))
+        for number, moment in enumerate(moments)
+    )
+
+
+def test_the_fee_is_the_price_of_searches_beyond_the_months_allowance(february, settings):
+    settings.TIME_ZONE = "Asia/Shanghai"
+    made = statements.for_account(account(), FEBRUARY)
+    assert (made.searches, made.bookings, made.ratio) == (5001, 2, Decimal("2500.5"))
+    assert (made.allowance, made.excess_searches) == (28 * 100 + 2 * 500, 1201)
+    assert (made.fee, made.currency, made.complete) == (Decimal("6.01"), "EUR", True)
+
+
+def test_the_current_month_counts_its_days_so_far(february):
+    made = statements.for_account(account(), date(2027, 3, 10))
+    assert (made.days, made.allowance, made.excess_searches, made.complete) == (10, 1500, 0, False)
+
+
+def test_a_new_plan_does_not_rewrite_a_past_month(february, clock):
+    statements.note_terms()
+    clock.advance(30 * 86400)
+    set_plan("price_per_excess_search = 1")
+    statements.note_terms()
+    prices = [
+        statements.for_account(account(), month).price_per_excess_search for month in statements.months()[:2]
+    ]
+    assert prices == [1, Decimal("0.005")]
+
+
+@pytest.mark.parametrize(("nets", "month", "bookings"), [("true", 2, 1), ("true", 3, 2), ("false", 2, 2)])
+def test_a_cancellation_counts_where_the_plan_nets_it_and_it_fell_in_the_month(
+    february, nets, month, bookings
+):
+    set_plan(f"net_cancellations = {nets}")
+    ledger.cancel(Booking.objects.filter(reference="R1"), datetime(2027, month, 5, tzinfo=UTC))
+    assert statements.for_account(account(), FEBRUARY).bookings == bookings
+
+
+def test_a_plan_without_a_cap_or_a_price_charges_nothing(february):
+    set_plan('searches_per_booking = ""\nprice_per_excess_search = ""')
+    made = statements.for_account(account(), FEBRUARY)
+    assert (made.allowance, made.excess_searches, made.fee) == (None, 0, None)
