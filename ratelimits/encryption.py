@@ -5,24 +5,46 @@ from functools import cache
 from typing import Any
 
 import orjson
-from cryptography.fernet import Fernet, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 from django.utils.crypto import salted_hmac
 
 from ratelimits.conf import conf
 
 
+class WrongEncryptionKey(ImproperlyConfigured):
+    def __init__(self, subject: str = "A stored secret") -> None:
+        super().__init__(
+            f"{subject} was encrypted under a key that is no longer configured. If SECRET_KEY or "
+            "L2B_ENCRYPTION_KEYS changed, add the old value to SECRET_KEY_FALLBACKS or to the end of "
+            "L2B_ENCRYPTION_KEYS, then run `l2b reencrypt`."
+        )
+
+
 def encrypt(plain: bytes) -> bytes:
-    return _cipher(_secrets()).encrypt(plain)
+    return _cipher(secrets()).encrypt(plain)
 
 
 def decrypt(token: bytes | str) -> bytes:
-    return _cipher(_secrets()).decrypt(token)
+    try:
+        return _cipher(secrets()).decrypt(token)
+    except InvalidToken:
+        raise WrongEncryptionKey from None
 
 
-def _secrets() -> tuple[str, ...]:
-    return (*conf.encryption_keys, settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+def is_under_first_key(token: bytes | str) -> bool:
+    try:
+        _cipher(secrets()[:1]).decrypt(token)
+    except InvalidToken:
+        return False
+    return True
+
+
+def secrets() -> tuple[str, ...]:
+    """Every configured key, the one in use first."""
+    return (*filter(None, conf.encryption_keys), settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
 
 
 @cache
@@ -31,9 +53,15 @@ def _cipher(secrets: tuple[str, ...]) -> MultiFernet:
     return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
 
 
-class EncryptedTextField(models.TextField):
-    """Text that the database sees only encrypted, so it cannot be filtered on, except for being empty."""
+class Encrypted:
+    """A field that the database sees only encrypted, so it cannot be filtered on, except for being empty."""
 
+    # SQL that reads a column's token as text, and SQL that turns that text back into the column's type.
+    token_sql = "{}"
+    column_sql = "{}"
+
+
+class EncryptedTextField(Encrypted, models.TextField):
     def get_prep_value(self, value: Any) -> Any:
         return encrypt(value.encode()).decode() if value else value
 
@@ -41,8 +69,22 @@ class EncryptedTextField(models.TextField):
         return decrypt(value).decode() if value else value
 
 
-class EncryptedJSONField(models.JSONField):
-    """JSON that the database sees only as one encrypted string."""
+class EncryptedBinaryField(Encrypted, models.BinaryField):
+    token_sql = "convert_from({}, 'UTF8')"
+    column_sql = "convert_to({}, 'UTF8')"
+
+    def get_prep_value(self, value: Any) -> Any:
+        return encrypt(bytes(value)) if value else value
+
+    def from_db_value(self, value: bytes | None, *context: Any) -> bytes | None:
+        return decrypt(bytes(value)) if value else value
+
+
+class EncryptedJSONField(Encrypted, models.JSONField):
+    """Stored as one JSON string."""
+
+    token_sql = "CASE jsonb_typeof({0}) WHEN 'string' THEN {0} #>> '{{}}' END"
+    column_sql = "to_jsonb({})"
 
     def get_prep_value(self, value: Any) -> Any:
         return encrypt(orjson.dumps(value)).decode() if value else value

@@ -1,8 +1,9 @@
 """Finding the caller from the key in a request."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from django.http import HttpRequest
@@ -23,7 +24,9 @@ BLIND_REFRESHES_PER_SECOND = 10
 def load_callers() -> dict[str, Caller]:
     # Keys are read first: an account made between the two queries then has no key, rather than the reverse.
     keys = list(
-        ApiKey.objects.filter(revoked_at=None).values_list("digest", "pk", "expires_at", "account_id")
+        ApiKey.objects.filter(revoked_at=None, signing=False).values_list(
+            "digest", "pk", "expires_at", "account_id"
+        )
     )
     accounts = {
         account.pk: _account_facts(account)
@@ -58,7 +61,9 @@ class Keyring:
         self.callers = Mirror("keys", load_callers)
         self._last_issue: object = None
 
-    def identify(self, request: HttpRequest, now: float) -> Caller:
+    def identify(
+        self, request: HttpRequest, now: float, read_body: Callable[[HttpRequest], bytes] = attrgetter("body")
+    ) -> Caller:
         secret = presented_secret(request.META)
         if not secret:
             raise Refusal(Error.INVALID_API_KEY, "No API key was sent. Send 'Authorization: Bearer KEY'.")
