@@ -6,3 +6,6 @@ class WebhooksConfig(AppConfig):
     label = "l2b_webhooks"
     verbose_name = "Notifications"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from webhooks import doorbell, wording  # noqa: F401

@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from webhooks import views
+
+app_name = "l2b_webhooks"
+
+urlpatterns = [path("confirm-address/<str:token>/", views.confirm, name="confirm")]

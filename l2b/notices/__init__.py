@@ -1,1 +1,5 @@
-"""What L2B tells clients and ops, and when."""
+"""What L2B announces, and in what words. `webhooks` does the sending."""
+
+from l2b.notices.ops import tell_ops
+
+__all__ = ["tell_ops"]
