@@ -13,8 +13,6 @@ from l2b.payments import Kind, News
 
 logger = logging.getLogger("l2b.ledger")
 
-GRACE_SECONDS = 30
-
 
 def reference_in(expression: Expression, facts: dict[str, Any]) -> str:
     # PostgreSQL cannot hold a NUL.
@@ -26,7 +24,7 @@ class Attempt:
 
     def __init__(self, account_id: int, endpoint: Endpoint, reference: str, carrier: str, now: float) -> None:
         self.endpoint = endpoint
-        due = now + endpoint.timeout_seconds + GRACE_SECONDS
+        due = now + endpoint.answer_seconds
         self.news = News(Kind.ATTEMPTED, account_id, reference, carrier, now, str(uuid.uuid4()), due)
         self.was_queued = payments.report(self.news)
 

@@ -71,13 +71,15 @@ class Call:
         """The gate's own answer, or None if the call goes live. Then `settle` must follow."""
         request = self.request
         try:
-            caller = keyring.identify(request, self.now)
+            caller = keyring.identify(request, self.now, bodies.request_body)
             caller.check_address(client_address(request.META))
         except Refusal as refusal:
             return refusal.response(request)
         self.caller = request.l2b = caller  # type: ignore[attr-defined]
         try:
             caller.check_access(self.endpoint.scope)
+            if caller.is_sandbox and not self.endpoint.handles_sandbox:
+                raise Refusal(Error.SCOPE_DENIED, "This endpoint has no sandbox. Call it with a live key.")
             self._read_request()
             admission = self._charge(request=self.endpoint.metered, search=self.is_search)
             if admission.verdict:

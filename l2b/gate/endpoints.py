@@ -1,6 +1,8 @@
 """What the gate needs to know about an endpoint, whether a gateway route or a project's own view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 from l2b.expressions import Expression, compile_expression, mentions
 from l2b.policy import Action
@@ -8,10 +10,18 @@ from l2b.policy import Action
 DEFAULT_TOKEN_SECONDS = 6 * 3600
 DEFAULT_DEGRADED_SECONDS = 1800
 DEFAULT_TIMEOUT_SECONDS = 130
+# How long past its timeout a call may still be settling, before its outcome counts as unknown.
+GRACE_SECONDS = 30
+IDEMPOTENCY_MODES = ("off", "optional", "required")
 
 
 class Endpoint:
     """The arguments are a route's settings. Expressions are JMESPath."""
+
+    # Only a project's own view, marked with `protect`, changes these.
+    handles_sandbox = True
+    fallback: Callable[..., Any] | None = None
+    client: Callable[[Any], Any] | None = None
 
     def __init__(
         self,
@@ -35,6 +45,8 @@ class Endpoint:
         idempotency: str = "off",
         timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS,
     ) -> None:
+        if idempotency not in IDEMPOTENCY_MODES:
+            raise ValueError(f"idempotency must be one of {IDEMPOTENCY_MODES}, not {idempotency!r}.")
         search_when = search if isinstance(search, str) else ""
         self.scope = scope
         self.action = Action(action).value if action else ""
@@ -55,12 +67,23 @@ class Endpoint:
         self.rejected_http_status = rejected_http_status
         self.idempotency = idempotency
         self.timeout_seconds = timeout_seconds
+        self.honours_key = idempotency != "off"
+        self.requires_key = idempotency == "required"
+        self.answer_seconds = timeout_seconds + GRACE_SECONDS
 
         on_request = [source for source in (search_when, carrier, token, booking, cancellation) if source]
         self.reads_body = any(mentions(source, "body") for source in on_request)
         self.reads_query = any(mentions(source, "query") for source in on_request)
         # Such a call is never controlled, and its response is never kept.
         self.commits = action == Action.ORDER or bool(booking or cancellation)
+        self.keeps_results = bool(action and degraded_seconds) and not (self.commits or self.requires_key)
+
+    @cached_property
+    def uncharged(self) -> "Endpoint":
+        """For OPTIONS and methods that the view lacks: it admits the same callers, and counts nothing."""
+        endpoint = Endpoint(scope=self.scope, metered=False)
+        endpoint.handles_sandbox, endpoint.client = self.handles_sandbox, self.client
+        return endpoint
 
 
 def _compile(source: str) -> Expression | None:

@@ -4,7 +4,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from l2b.gate.call import Call
-from l2b.gate.endpoints import Endpoint
+from l2b.gate.marks import endpoint_of
 from ratelimits import housekeeping
 
 
@@ -23,7 +23,7 @@ class GateMiddleware:
     def process_view(
         self, request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]
     ) -> HttpResponse | None:
-        endpoint: Endpoint | None = getattr(getattr(view, "cls", view), "l2b_endpoint", None)
+        endpoint = endpoint_of(view, request.method or "")
         if endpoint is None:
             return None
         call = Call(request, endpoint, kwargs)

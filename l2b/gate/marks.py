@@ -1,0 +1,116 @@
+"""How a project marks its own views, and how the middleware finds the mark."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
+
+from asgiref.sync import iscoroutinefunction, markcoroutinefunction
+from django.core.exceptions import ImproperlyConfigured
+from django.views import View
+from rest_framework.views import APIView
+
+from l2b.gate.endpoints import Endpoint
+
+Marked = TypeVar("Marked", bound=Callable[..., Any])
+
+MARK = "l2b_endpoint"
+
+
+class protect(Endpoint):  # noqa: N801
+    """Puts the gate in front of a view function, a view class, a method or a ViewSet action.
+
+    Use it as a decorator, or as a class's `l2b_endpoint`. It takes a route's settings, and:
+
+    sandbox:  the view handles sandbox keys. Otherwise they are refused.
+    fallback: called like the view, in CONTROL, when L2B has kept no result. Returns a response or None.
+    client:   names the client of a request that the view's own DRF authentication has let in.
+    """
+
+    def __init__(
+        self,
+        *,
+        sandbox: bool = False,
+        fallback: Callable[..., Any] | None = None,
+        client: Callable[[Any], Any] | None = None,
+        **route: Any,
+    ) -> None:
+        super().__init__(**route)
+        self.handles_sandbox = sandbox
+        self.fallback = fallback
+        self.client = client
+
+    def __call__(self, view: Marked) -> Marked:
+        if isinstance(view, type):
+            self.__set_name__(view, MARK)
+            return cast(Marked, view)
+
+        @wraps(view)
+        def protected(*args: Any, **kwargs: Any) -> Any:
+            _require_gate(args[1] if isinstance(args[0], View) else args[0], view)
+            return view(*args, **kwargs)
+
+        vars(protected).update(_NEEDS_NO_COOKIE, l2b_endpoint=self)
+        return cast(Marked, markcoroutinefunction(protected) if iscoroutinefunction(view) else protected)
+
+    def __set_name__(self, owner: Any, name: str) -> None:
+        own_dispatch = vars(owner).get("dispatch")
+
+        def dispatch(view: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
+            if view.l2b_endpoint is not None:
+                _require_gate(request, owner)
+            proceed = own_dispatch.__get__(view) if own_dispatch else super(owner, view).dispatch
+            return proceed(request, *args, **kwargs)
+
+        # Django reads decorators' flags, such as `non_atomic_requests`, from `dispatch`.
+        vars(dispatch).update(getattr(getattr(owner, "dispatch", None), "__dict__", {}), **_NEEDS_NO_COOKIE)
+        owner.dispatch, owner.l2b_endpoint = dispatch, self
+
+
+_NEEDS_NO_COOKIE = {"csrf_exempt": True, "login_required": False}
+
+
+def _require_gate(request: Any, view: Any) -> None:
+    """Servers run no system checks, so a view stays closed by itself if the gate has not seen the call."""
+    if not hasattr(request, "l2b"):
+        raise ImproperlyConfigured(
+            f"{view.__module__}.{view.__name__} is marked with `protect`, but the gate did not see this "
+            "call. Add 'l2b.gate.middleware.GateMiddleware' to MIDDLEWARE, and mark any method that "
+            "overrides a marked one."
+        )
+
+
+def endpoint_of(view: Any, method: str) -> Endpoint | None:
+    """What applies to this HTTP method of a resolved view. A method's mark outranks its class's."""
+    whole: Endpoint | None = getattr(view, MARK, None) or getattr(class_of(view), MARK, None)
+    if class_of(view) is None:
+        return whole
+    handler = handler_of(view, method)
+    if handler is None or handler in (View.options, APIView.options):
+        return whole and whole.uncharged
+    return getattr(handler, MARK, None) or getattr(_under_api_view(handler), MARK, whole)
+
+
+def class_of(view: Any) -> Any:
+    return getattr(view, "cls", None) or getattr(view, "view_class", None)
+
+
+def handler_of(view: Any, method: str) -> Any:
+    """The method of a class-based view that answers this HTTP method, if any."""
+    view_class, name = class_of(view), method.lower()
+    options = getattr(view, "initkwargs", None) or getattr(view, "view_initkwargs", {})
+    if view_class is None or name not in options.get("http_method_names", view_class.http_method_names):
+        return None
+    actions = getattr(view, "actions", None) or {}
+    handler = getattr(view_class, actions.get(name, name), None)
+    if handler is None and name == "head":
+        return getattr(view_class, actions.get("get", "get"), None)
+    return handler
+
+
+@cache
+def _under_api_view(handler: Any) -> Any:
+    """`@api_view` hides its function, and so a mark placed under it, in a closure."""
+    if getattr(handler, "__module__", None) != "rest_framework.decorators":
+        return None
+    return inspect.getclosurevars(handler).nonlocals.get("func")
