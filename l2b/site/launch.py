@@ -40,6 +40,10 @@ def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) 
     address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
+    os.environ.setdefault("L2B_PUBLIC_URL", url)
+    if with_demo:
+        os.environ.setdefault("EMAIL_URL", f"filemail:///{data.path / 'mail'}")
+
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -101,7 +105,7 @@ def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
         servers.start_postgres(supervisor, data)
     if not os.environ.get("REDIS_URL"):
         servers.start_redis(supervisor, data)
-    patient.run("PING")
+    patient.ping()
     call_command("migrate", verbosity=0)
 
 

@@ -40,4 +40,5 @@ def redis_paused(private_servers):
     finally:
         redis.child.send_signal(signal.SIGCONT)
         urgent.timeout = usual_timeout
+        urgent.disconnect()
         urgent.probe()

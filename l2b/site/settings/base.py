@@ -1,6 +1,8 @@
 """The standalone site's settings, all from the environment. L2B reads its `L2B_*` variables itself."""
 
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 
@@ -53,7 +55,7 @@ DATABASES["default"]["OPTIONS"] = {
 } | DATABASES["default"].get("OPTIONS", {})
 
 REDIS_URL = env.str("REDIS_URL", default="") or L2B_DATA.redis_url
-CACHES = {
+CACHES: dict[str, Any] = {
     "default": {
         "BACKEND": "django_redis.cache.RedisCache",
         "LOCATION": REDIS_URL,
@@ -63,7 +65,22 @@ CACHES = {
 }
 
 CELERY_BROKER_URL = env.str("L2B_BROKER_URL", default=REDIS_URL.replace("unix://", "redis+socket://", 1))
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 2}
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_timeout": 5, "socket_connect_timeout": 2}
+if sentinels := env.list("L2B_REDIS_SENTINELS", default=[]):
+    # The host in REDIS_URL is then the name by which the sentinels know the master.
+    master = urlsplit(REDIS_URL)
+    credentials, at, master_name = master.netloc.rpartition("@")
+    sentinel_options = {"socket_timeout": 0.2, "password": env.str("L2B_SENTINEL_PASSWORD", default=None)}
+    CACHES["default"]["OPTIONS"] |= {
+        "CLIENT_CLASS": "django_redis.client.SentinelClient",
+        "CONNECTION_FACTORY": "django_redis.pool.SentinelConnectionFactory",
+        "SENTINELS": [
+            (url.hostname, url.port or 26379) for url in (urlsplit(f"//{each}") for each in sentinels)
+        ],
+        "SENTINEL_KWARGS": sentinel_options,
+    }
+    CELERY_BROKER_URL = ";".join(f"sentinel://{credentials}{at}{each}{master.path}" for each in sentinels)
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"master_name": master_name, "sentinel_kwargs": sentinel_options}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "l2b"
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

@@ -1,0 +1,29 @@
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+
+Argument = str | bytes | int | float
+Command = tuple[Argument, ...]
+
+
+class Script:
+    """A Lua file in a package's `lua` folder. Calling it gives the command that runs it."""
+
+    _sources: dict[Argument, bytes] = {}
+
+    def __init__(self, package: str, name: str) -> None:
+        source = files(package).joinpath("lua", f"{name}.lua").read_bytes()
+        self.sha = hashlib.sha1(source, usedforsecurity=False).hexdigest()
+        self._sources[self.sha] = source
+
+    def __call__(self, keys: Sequence[str], *arguments: Argument) -> Command:
+        return ("EVALSHA", self.sha, len(keys), *keys, *arguments)
+
+    @classmethod
+    def in_full(cls, command: Command) -> Command:
+        """The same call, for a server that does not know the script."""
+        return ("EVAL", cls._sources[command[1]], *command[2:])
+
+
+def first_key(command: Command) -> Argument:
+    return command[3] if command[0] in ("EVALSHA", "EVAL") else command[1]
