@@ -1,13 +1,16 @@
-"""Joining the booking ledger to the meters, which know nothing of it."""
+"""Joining the booking ledger and ops' grants to the meters, which know nothing of either."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC
+from functools import partial
 
 from django.db.models import Count
 from django.db.models.functions import TruncDate
 
+from l2b import slots
 from l2b.models import Booking
+from l2b.models.overrides import Kind, Override
 from ratelimits import days, readings
 from ratelimits.models import Limits
 from ratelimits.readings import Reading
@@ -27,8 +30,17 @@ def bookings_per_day(account_ids: Sequence[int], first_day: int) -> dict[int, di
     return dict(per_day)
 
 
+def granted_searches(account_ids: Sequence[int], now: float) -> readings.Grants:
+    in_force = Override.objects.in_force(slots.as_datetime(now))
+    grants = defaultdict(list)
+    for grant in in_force.filter(kind=Kind.GRANT_SEARCHES, account__in=account_ids):
+        grants[grant.account_id or 0].append((grant.amount or 0, grant.expires_at.timestamp()))
+    return dict(grants)
+
+
 def recount(store: Store, accounts: Mapping[int, Limits], now: float) -> dict[int, Reading]:
-    return readings.restore(store, accounts, days.number_at(now), bookings_per_day)
+    grants = partial(granted_searches, now=now)
+    return readings.restore(store, accounts, days.number_at(now), bookings_per_day, grants)
 
 
 def read(account_id: int, limits: Limits, now: float) -> Reading:
@@ -37,4 +49,6 @@ def read(account_id: int, limits: Limits, now: float) -> Reading:
         return recount(urgent, {account_id: limits}, now).get(account_id, Reading())
     except RedisUnavailable:
         first_day = days.number_at(now) - limits.search_window_days + 1
-        return readings.last_recorded(account_id, first_day, bookings_per_day)
+        return readings.last_recorded(
+            account_id, first_day, bookings_per_day, partial(granted_searches, now=now)
+        )

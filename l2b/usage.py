@@ -30,10 +30,17 @@ class Usage:
         return range(self.today - self.limits.search_window_days + 1, self.today + 1)
 
     @property
+    def granted_searches(self) -> int:
+        """The part of the allowance that ops have granted."""
+        return self.reading.granted_searches
+
+    @property
     def searches(self) -> dict[str, int | None]:
         bookings = sum(self.reading.bookings[day] for day in self.window)
         used = sum(map(self.reading.searches, self.window))
         allowance = self.limits.search_allowance(bookings)
+        if allowance is not None:
+            allowance += self.granted_searches
         return {
             "windowDays": self.limits.search_window_days,
             "freePerDay": self.limits.free_searches_per_day,
@@ -42,7 +49,7 @@ class Usage:
             "allowance": allowance,
             "used": used,
             "remaining": None if allowance is None else max(0, allowance - used),
-        }
+        } | _if_any("granted", self.granted_searches)
 
     def quota(self, key_id: int) -> dict[str, Any]:
         used = self.reading.requests[key_id, self.today]
@@ -70,7 +77,11 @@ def dimensions(account_id: int) -> Iterator[dict[str, Any]]:
                 "usagePercent": two_decimals(measure.usage_percent),
                 "windowMinutes": measure.terms.window_hours * 60,
                 "windowEnd": timestamp(dimension.window_end),
-            }
+            } | _if_any("grantedOrders", dimension.granted_orders)
+
+
+def _if_any(name: str, amount: int) -> dict[str, int]:
+    return {name: amount} if amount else {}
 
 
 def timestamp(moment: datetime) -> str:

@@ -22,6 +22,9 @@ LEDGER_VERSION_SECONDS = 7 * days.SECONDS_PER_DAY
 Fields = dict[str, int]
 # Given accounts and a first day, each account's bookings per day.
 CountBookings = Callable[[Sequence[int], int], Mapping[int, Mapping[int, int]]]
+# By account, its extra searches: each an amount, and the timestamp at which that expires.
+Grants = Mapping[int, Sequence[tuple[int, float]]]
+FindGrants = Callable[[Sequence[int]], Grants]
 
 
 @dataclass
@@ -33,10 +36,13 @@ class Reading:
     charged: Counter[int] = field(default_factory=Counter)
     given_back: Counter[int] = field(default_factory=Counter)
     bookings: Counter[int] = field(default_factory=Counter)
+    granted_searches: int = 0
 
     @classmethod
-    def of(cls, fields: Fields, bookings: Mapping[int, int]) -> "Reading":
-        reading = cls(bookings=Counter(bookings))
+    def of(
+        cls, fields: Fields, bookings: Mapping[int, int], grants: Iterable[tuple[int, float]]
+    ) -> "Reading":
+        reading = cls(bookings=Counter(bookings), granted_searches=sum(amount for amount, _ in grants))
         for name, value in fields.items():
             match name.split(":"):
                 case "q", key, day:
@@ -54,13 +60,17 @@ class Reading:
 
 
 def note_new_bookings(account_id: int) -> list[Command]:
-    """Commands that make the next search which looks over the allowance recount the bookings first."""
+    """Commands that make the next search which looks over the allowance recount bookings and grants first."""
     meters = AccountKeys(account_id).meters
     return [("HINCRBY", meters, "ledger", 1), ("EXPIRE", meters, LEDGER_VERSION_SECONDS, "NX")]
 
 
 def restore(
-    store: Store, accounts: Mapping[int, Limits], today: int, count_bookings: CountBookings
+    store: Store,
+    accounts: Mapping[int, Limits],
+    today: int,
+    count_bookings: CountBookings,
+    find_grants: FindGrants,
 ) -> dict[int, Reading]:
     """Give Redis whatever it has lost, and the bookings as they stand. Returns the accounts in use."""
     # The version is read before the bookings, so that one made in between asks for another recount.
@@ -69,6 +79,7 @@ def restore(
     oldest = {pk: today - limits.search_window_days - SPARE_DAYS + 1 for pk, limits in accounts.items()}
     recorded = _recorded_fields(oldest)
     bookings = count_bookings(list(accounts), min(oldest.values(), default=today))
+    grants = find_grants(list(accounts))
     commands = {
         pk: RESTORE(
             [AccountKeys(pk).meters],
@@ -77,20 +88,24 @@ def restore(
             version or 0,
             oldest[pk],
             (today - oldest[pk] + 1) * days.SECONDS_PER_DAY,
+            orjson.dumps(grants.get(pk, [])),
         )
         for pk, version, exists in zip(accounts, versions, present, strict=True)
-        if exists or recorded[pk] or pk in bookings
+        if exists or recorded[pk] or pk in bookings or pk in grants
     }
     return {
-        pk: Reading.of(_as_fields(pairs), bookings.get(pk, {}))
+        pk: Reading.of(_as_fields(pairs), bookings.get(pk, {}), grants.get(pk, []))
         for pk, pairs in zip(commands, store.exchange(list(commands.values())), strict=True)
     }
 
 
-def last_recorded(account_id: int, first_day: int, count_bookings: CountBookings) -> Reading:
+def last_recorded(
+    account_id: int, first_day: int, count_bookings: CountBookings, find_grants: FindGrants
+) -> Reading:
     """The meters as PostgreSQL last saw them, for when Redis is down."""
     bookings = count_bookings([account_id], first_day).get(account_id, {})
-    return Reading.of(_recorded_fields({account_id: first_day})[account_id], bookings)
+    grants = find_grants([account_id]).get(account_id, [])
+    return Reading.of(_recorded_fields({account_id: first_day})[account_id], bookings, grants)
 
 
 def record(readings: Mapping[int, Reading]) -> None:

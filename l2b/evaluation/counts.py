@@ -1,7 +1,7 @@
 """Moving counts from Redis to PostgreSQL, so that a crash at any point neither doubles nor drops them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.db import transaction
 
@@ -19,6 +19,12 @@ TAKE_COUNTS = Script("l2b", "take_counts")
 Counts = defaultdict[tuple[int, str, str], defaultdict[int, Counter[str]]]
 
 NEVER_EVALUATED = {"state": State.NORMAL, "rising": 0, "falling": 0, "requests": 0, "paid_orders": 0}
+
+ACCOUNTS_PER_BATCH = 100
+
+
+def in_batches(ids: list[int]) -> list[list[int]]:
+    return [ids[start : start + ACCOUNTS_PER_BATCH] for start in range(0, len(ids), ACCOUNTS_PER_BATCH)]
 
 
 def lock_accounts(account_ids: Sequence[int]) -> dict[int, int]:
@@ -82,7 +88,13 @@ def add_counts(counts: Counts) -> None:
     bulk.upsert(SlotCount, rows, unique=["dimension_id", "slot"], merge=bulk.ADD)
 
 
-def _dimension_ids(counts: Counts) -> dict[tuple[int, str, str], int]:
+def ensure_dimension(account_id: int, carrier: str, action: str, slot: int) -> None:
+    """Make reviews take a dimension up, as if it had had traffic in the slot."""
+    lock_accounts([account_id])
+    _dimension_ids({(account_id, carrier, action): [slot]})
+
+
+def _dimension_ids(counts: Mapping[tuple[int, str, str], Iterable[int]]) -> dict[tuple[int, str, str], int]:
     rows = [
         {"account_id": pk, "carrier": carrier, "action": action, "last_slot": slots.as_datetime(max(by_slot))}
         | NEVER_EVALUATED

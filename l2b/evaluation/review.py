@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -15,9 +15,22 @@ from l2b.decisions import Decision
 from l2b.evaluation import windows
 from l2b.models import AppliedTerms, Dimension, Snapshot
 from l2b.models.dimensions import Evaluated, Reason
-from l2b.policy import Action, Measure, Mode, Standing, State, Terms, adopt_mode, advance
+from l2b.models.overrides import Kind
+from l2b.policy import (
+    Action,
+    Measure,
+    Mode,
+    Standing,
+    State,
+    Terms,
+    adopt_mode,
+    advance,
+    advance_frozen,
+    relieve,
+    resume,
+)
 from l2b.policy.terms import WINDOW_HOURS
-from l2b.rulebook import Rulebook
+from l2b.rulebook import Rulebook, Ruling
 from ratelimits import bulk
 from ratelimits.models import Account
 from ratelimits.store import RedisUnavailable, patient
@@ -28,6 +41,10 @@ FINDINGS = [field.attname for field in Evaluated._meta.fields]
 LONGEST_WINDOW = timedelta(hours=max(WINDOW_HOURS))
 HOURS_WITHOUT_A_RULE = 24
 SECOND = timedelta(seconds=1)
+CONTROLLED = State.CONTROL, Mode.ENFORCE
+
+REPRIEVE_STARTED: dict[str, Reason] = {Kind.EXEMPT: Reason.EXEMPTED, Kind.CONTROL_OFF: Reason.CONTROL_OFF}
+REPRIEVE_ENDED: dict[str, Reason] = {Kind.EXEMPT: Reason.EXEMPTION_ENDED, Kind.CONTROL_OFF: Reason.CONTROL_ON}
 
 
 class Step(NamedTuple):
@@ -40,10 +57,14 @@ class Step(NamedTuple):
     reason: Reason
 
     @property
+    def warns_afresh(self) -> bool:
+        """When enforcement starts the client is told, even one whose state stays as it was."""
+        starts = self.mode == Mode.ENFORCE != self.previous_mode and self.reason != Reason.EVALUATION
+        return starts and self.dimension.state != State.NORMAL
+
+    @property
     def is_transition(self) -> bool:
-        # A rule that starts to enforce warns afresh, even a client who was in WARNING already.
-        warns_afresh = self.reason == Reason.RULE_CHANGED and self.mode == Mode.ENFORCE
-        return self.dimension.state != self.previous_state or warns_afresh
+        return self.dimension.state != self.previous_state or self.warns_afresh
 
 
 class Review:
@@ -53,7 +74,10 @@ class Review:
         self.now = slots.as_datetime(now)
         self.steps: list[Step] = []
         may_be_active = (
-            ~Q(state=State.NORMAL) | Q(requests__gt=0) | Q(last_slot__gt=self.now - LONGEST_WINDOW)
+            ~Q(state=State.NORMAL)
+            | Q(override=Kind.FORCE)
+            | Q(requests__gt=0)
+            | Q(last_slot__gt=self.now - LONGEST_WINDOW)
         )
         self.dimensions = list(Dimension.objects.filter(may_be_active, account__in=list(accounts)))
         used = AppliedTerms.objects.filter(pk__in={dimension.terms_id or 0 for dimension in self.dimensions})
@@ -61,41 +85,36 @@ class Review:
         self._new_terms: dict[int, Terms] = {}
 
     def evaluate(self, slot: datetime) -> None:
-        due = {
-            dimension: terms
-            for dimension, terms in self._winning_terms().items()
+        due = [
+            (dimension, ruling)
+            for dimension, ruling in self._rulings()
             if dimension.window_end is None or dimension.window_end < slot
-            if not _is_at_rest(dimension, terms, slot)
-        }
-        totals = windows.totals({dimension: _hours(terms) for dimension, terms in due.items()}, slot)
-        for dimension, terms in due.items():
-            self._step(dimension, terms, totals[dimension.pk], slot, may_advance=True)
+            if not _is_at_rest(dimension, ruling, slot)
+        ]
+        totals = _totals(due, slot)
+        for dimension, ruling in due:
+            self._step(dimension, ruling, totals[dimension.pk], slot, may_advance=True)
         self._store()
 
-    def adopt_modes(self) -> None:
-        """Act now on dimensions in WARNING or CONTROL whose winning rule has changed its mode."""
-        due = {
-            dimension: terms
-            for dimension, terms in self._winning_terms().items()
-            if dimension.state != State.NORMAL and _mode(terms) != _mode(self.terms_used(dimension))
-        }
+    def adopt_changes(self) -> None:
+        """Act now on the dimensions whose mode, forced state or granted orders ops have changed."""
+        due = [(dimension, ruling) for dimension, ruling in self._rulings() if self._lags(dimension, ruling)]
         now = self.now.replace(microsecond=0)
-        totals = windows.totals({dimension: _hours(terms) for dimension, terms in due.items()}, now)
-        for dimension, terms in due.items():
+        totals = _totals(due, now)
+        for dimension, ruling in due:
             # Receivers order events by the window's end, so it must always rise.
             end = max(now, dimension.window_end + SECOND) if dimension.window_end else now
-            self._step(dimension, terms, totals[dimension.pk], end, may_advance=False)
+            self._step(dimension, ruling, totals[dimension.pk], end, may_advance=False)
         if self.steps:
             self._store()
 
     def effects(self) -> list[str]:
         stopped = sum(
-            step.previous_state == State.CONTROL
-            and step.previous_mode == Mode.ENFORCE
+            (step.previous_state, step.previous_mode) == CONTROLLED != (step.dimension.state, step.mode)
             and step.dimension.action != Action.ORDER
             for step in self.steps
         )
-        warned = sum(step.mode == Mode.ENFORCE for step in self.steps)
+        warned = sum(step.warns_afresh for step in self.steps)
         effects = {
             f"Control stops within 2 seconds for {stopped} dimension(s).": stopped,
             f"{warned} dimension(s) start again from WARNING, so clients get notice before control.": warned,
@@ -105,44 +124,49 @@ class Review:
     def terms_used(self, dimension: Dimension) -> Terms | None:
         return self._terms.get(dimension.terms_id)
 
-    def _winning_terms(self) -> dict[Dimension, Terms | None]:
-        winners = {}
+    def _rulings(self) -> Iterator[tuple[Dimension, Ruling]]:
+        now = self.now.timestamp()
         for dimension in self.dimensions:
             account = self.accounts[dimension.account_id]
-            winners[dimension] = self.rules.terms_for(
-                account.environment, account.client_id, dimension.carrier, dimension.action
-            )
-        return winners
+            scope = account.environment, account.client_id, dimension.carrier, dimension.action
+            yield dimension, self.rules.ruling(*scope, now)
+
+    def _lags(self, dimension: Dimension, ruling: Ruling) -> bool:
+        forced_state = dimension.state if dimension.override == Kind.FORCE else ""
+        if (forced_state, dimension.granted_orders) != (ruling.forced_state, ruling.granted_orders):
+            return True
+        adopted = _mode(self.terms_used(dimension)), dimension.override
+        return dimension.state != State.NORMAL and adopted != (_mode(ruling.terms), ruling.override)
 
     def _step(
-        self,
-        dimension: Dimension,
-        terms: Terms | None,
-        totals: tuple[int, int],
-        end: datetime,
-        may_advance: bool,
+        self, dimension: Dimension, ruling: Ruling, totals: tuple[int, int], end: datetime, may_advance: bool
     ) -> None:
-        before, previous_mode, mode = dimension.standing, _mode(self.terms_used(dimension)), _mode(terms)
-        measure = Measure(*totals, terms) if terms else None
+        before, previous_mode, mode = (
+            dimension.standing,
+            _mode(self.terms_used(dimension)),
+            _mode(ruling.terms),
+        )
+        requests, orders = totals[0], totals[1] + ruling.granted_orders
+        measure = Measure(requests, orders, ruling.terms) if ruling.terms else None
         standing, reason = before, Reason.EVALUATION
-        if mode != previous_mode and before.state != State.NORMAL:
-            standing, reason = adopt_mode(before, mode), Reason.RULE_CHANGED
+        if ruling.forced_state:
+            standing, reason = Standing(ruling.forced_state), Reason.FORCED
+        elif dimension.override == Kind.FORCE:
+            standing, reason = resume(measure), Reason.FORCE_ENDED
+        elif mode != previous_mode and before.state != State.NORMAL:
+            standing, reason = adopt_mode(before, mode), _why_mode_changed(dimension, ruling)
+        elif measure and ruling.granted_orders > dimension.granted_orders and before.state != State.NORMAL:
+            standing, reason = relieve(before, measure), Reason.ORDERS_GRANTED
         elif measure and may_advance:
-            standing = advance(before, measure)
-        self._apply(dimension, standing, totals, measure, end)
+            standing = advance_frozen(before, measure) if ruling.is_frozen else advance(before, measure)
+        dimension.state, dimension.rising, dimension.falling = standing
+        dimension.requests, dimension.paid_orders = requests, orders
+        dimension.override, dimension.granted_orders = ruling.override, ruling.granted_orders
+        dimension.window_end, dimension.evaluated_at = end, self.now
+        self._note_terms(dimension, measure)
         self.steps.append(Step(dimension, before.state, previous_mode, mode, reason))
 
-    def _apply(
-        self,
-        dimension: Dimension,
-        standing: Standing,
-        totals: tuple[int, int],
-        measure: Measure | None,
-        end: datetime,
-    ) -> None:
-        dimension.state, dimension.rising, dimension.falling = standing
-        dimension.requests, dimension.paid_orders = totals
-        dimension.window_end, dimension.evaluated_at = end, self.now
+    def _note_terms(self, dimension: Dimension, measure: Measure | None) -> None:
         dimension.usage_percent = float(measure.usage_percent) if measure else None
         dimension.terms_id = AppliedTerms.id_of(measure.terms) if measure else None
         if measure and dimension.terms_id and dimension.terms_id not in self._terms:
@@ -194,9 +218,24 @@ def _hours(terms: Terms | None) -> int:
     return terms.window_hours if terms else HOURS_WITHOUT_A_RULE
 
 
-def _is_at_rest(dimension: Dimension, terms: Terms | None, slot: datetime) -> bool:
-    window_is_empty = dimension.requests == 0 and dimension.last_slot <= slot - timedelta(hours=_hours(terms))
-    return dimension.state == State.NORMAL and window_is_empty
+def _totals(due: list[tuple[Dimension, Ruling]], end: datetime) -> dict[int, tuple[int, int]]:
+    return windows.totals({dimension: _hours(ruling.terms) for dimension, ruling in due}, end)
+
+
+def _why_mode_changed(dimension: Dimension, ruling: Ruling) -> Reason:
+    if _mode(ruling.terms) == Mode.ENFORCE:
+        return REPRIEVE_ENDED.get(dimension.override, Reason.RULE_CHANGED)
+    return REPRIEVE_STARTED.get(ruling.override, Reason.RULE_CHANGED)
+
+
+def _is_at_rest(dimension: Dimension, ruling: Ruling, slot: datetime) -> bool:
+    if (
+        dimension.requests
+        or dimension.state != State.NORMAL
+        or Kind.FORCE in (dimension.override, ruling.override)
+    ):
+        return False
+    return dimension.last_slot <= slot - timedelta(hours=_hours(ruling.terms))
 
 
 def _needs_snapshot(step: Step) -> bool:

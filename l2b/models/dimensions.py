@@ -4,6 +4,7 @@ from django.db import models
 
 from l2b.models.carriers import CODE_LENGTH
 from l2b.models.choices import ACTIONS, STATES
+from l2b.models.overrides import Kind
 from l2b.models.rules import AppliedTerms
 from l2b.policy import Measure, Mode, Standing, State
 from ratelimits.models import Account
@@ -17,6 +18,12 @@ class Evaluated(models.Model):
     falling = models.PositiveSmallIntegerField(default=0)
     requests = models.PositiveBigIntegerField(default=0)
     paid_orders = models.PositiveBigIntegerField(default=0)
+    granted_orders = models.PositiveBigIntegerField(
+        default=0, db_default=0, help_text="The part of the paid orders that ops granted."
+    )
+    override = models.CharField(
+        max_length=16, choices=Kind, blank=True, default="", db_default="", help_text="What decided the mode."
+    )
     usage_percent = models.FloatField(null=True, help_text="For sorting and charts, never for deciding.")
     terms = models.ForeignKey(
         AppliedTerms, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
@@ -63,6 +70,13 @@ class Dimension(Evaluated):
 class Reason(models.TextChoices):
     EVALUATION = "evaluation"
     RULE_CHANGED = "rule_changed"
+    EXEMPTED = "exempted"
+    EXEMPTION_ENDED = "exemption_ended"
+    CONTROL_OFF = "control_off"
+    CONTROL_ON = "control_on"
+    FORCED = "forced"
+    FORCE_ENDED = "force_ended"
+    ORDERS_GRANTED = "orders_granted"
 
 
 class Snapshot(Evaluated):

@@ -11,6 +11,9 @@ class State(StrEnum):
     CONTROL = "CONTROL"
 
 
+SEVERITY: dict[str, int] = {state: rank for rank, state in enumerate(State)}
+
+
 class Standing(NamedTuple):
     """A state, and how many evaluations in a row have pointed at the next state up or down."""
 
@@ -34,6 +37,25 @@ def advance(standing: Standing, measure: Measure) -> Standing:
     if measure.reaches(terms.recover_percent):
         return Standing(State.WARNING)
     return _fall(standing, terms.recover_after, State.NORMAL)
+
+
+def advance_frozen(standing: Standing, measure: Measure) -> Standing:
+    """One evaluation during a freeze: nothing rises, and no streak builds up for when it ends."""
+    after = advance(standing, measure)
+    has_risen = SEVERITY[after.state] > SEVERITY[standing.state]
+    return Standing(standing.state) if has_risen or after.rising else after
+
+
+def relieve(standing: Standing, measure: Measure) -> Standing:
+    """Ops have granted orders, so a step down that the new figures earn waits for no streak."""
+    at_once = measure.terms._replace(release_after=1, recover_after=1)
+    after = advance(standing, measure._replace(terms=at_once))
+    return after if SEVERITY[after.state] < SEVERITY[standing.state] else standing
+
+
+def resume(measure: Measure | None) -> Standing:
+    """A forced state has ended. The dimension starts afresh, so it is warned before it is controlled."""
+    return advance(Standing(), measure) if measure else Standing()
 
 
 def _fall(standing: Standing, needed: int, lower: State) -> Standing:

@@ -7,7 +7,8 @@
 --            b:<day>            bookings
 --            window             the day and length that the next two were summed for
 --            used, booked       searches and bookings in that window
---            ledger, counted    equal while b:<day> holds every booking
+--            grants             extra searches, as JSON pairs of an amount and the second it expires
+--            ledger, counted    equal while b:<day> holds every booking, and grants every grant
 -- ARGV     key id, rate a second, burst, daily quota, window in days, free searches in the window,
 --          searches per booking (-1 for no cap), enforce (0 or 1), requests to charge (0 or 1),
 --          searches to charge (0 or 1), and the time in microseconds (Redis's own when absent)
@@ -56,9 +57,17 @@ if ARGV[8] == '1' then
   if is_request and requests >= tonumber(ARGV[4]) then
     verdict, wait = QUOTA_SPENT, DAY - second % DAY
   elseif is_search and cap >= 0 and used >= ARGV[6] + cap * booked then
-    verdict, wait = ALLOWANCE_SPENT, DAY - second % DAY
     if stored[9] ~= (stored[8] or '0') then
       return {RECOUNT_BOOKINGS, 0, level, requests, second}
+    end
+    local allowance = ARGV[6] + cap * booked
+    for _, grant in ipairs(cjson.decode(redis.call('HGET', meters, 'grants') or '[]')) do
+      if now < grant[2] * MILLION then
+        allowance = allowance + grant[1]
+      end
+    end
+    if used >= allowance then
+      verdict, wait = ALLOWANCE_SPENT, DAY - second % DAY
     end
   end
   if is_request and level < MILLION then

@@ -2,7 +2,7 @@
 --
 -- KEYS[1]  the account's meters (see admit.lua)
 -- ARGV     recorded counters as JSON, booking fields as JSON, the ledger version those were counted at,
---          the oldest day to keep, seconds to live
+--          the oldest day to keep, seconds to live, grants as JSON
 -- Returns  the meters, as field and value pairs
 
 local meters, oldest = KEYS[1], tonumber(ARGV[4])
@@ -18,6 +18,7 @@ for field, recorded in pairs(cjson.decode(ARGV[1])) do
   end
 end
 
+redis.call('HDEL', meters, 'grants')
 local result = redis.call('HGETALL', meters)
 for position = 1, #result, 2 do
   local kind, day = string.match(result[position], '^([qsrb]):.-(%d+)$')
@@ -28,7 +29,7 @@ end
 for field, bookings in pairs(cjson.decode(ARGV[2])) do
   redis.call('HSET', meters, field, bookings)
 end
-redis.call('HSET', meters, 'counted', ARGV[3])
+redis.call('HSET', meters, 'counted', ARGV[3], 'grants', ARGV[6])
 redis.call('HDEL', meters, 'window')
 redis.call('EXPIRE', meters, ARGV[5])
 return result

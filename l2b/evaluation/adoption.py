@@ -1,0 +1,61 @@
+"""Acting on what ops have changed at once, without waiting for an evaluation."""
+
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from django.db import transaction
+
+from l2b import slots
+from l2b.evaluation.counts import in_batches, lock_accounts
+from l2b.evaluation.review import Review
+from l2b.models import Dimension
+from l2b.models.overrides import Kind, Override
+from l2b.policy import State
+from l2b.rulebook import Rulebook
+from ratelimits import readings
+from ratelimits.models import Account
+from ratelimits.store import RedisUnavailable, urgent
+
+
+def adopt_rules() -> list[str]:
+    """Call after changing rules, in the same transaction. Returns what ops should be told of the effect."""
+    return _adopt(_watched_accounts(), time.time()).effects()
+
+
+def adopt_overrides(overrides: Collection[Override], now: float) -> None:
+    """Call once the start or end of these has been committed."""
+    account_ids = set()
+    for override in overrides:
+        if override.kind == Kind.CONTROL_OFF:
+            account_ids.update(_watched_accounts())
+        elif override.account_id and override.kind == Kind.GRANT_SEARCHES:
+            # If Redis misses this, the next evaluation recounts anyway.
+            with suppress(RedisUnavailable):
+                urgent.exchange(readings.note_new_bookings(override.account_id))
+        elif override.account_id:
+            account_ids.add(override.account_id)
+    for batch in in_batches(sorted(account_ids)):
+        _adopt(batch, now)
+
+
+def settle_lapsed(now: float) -> None:
+    """Let go of the dimensions that expired overrides held. Several processes may do this at once."""
+    if lapsed := list(Override.objects.lapsed(slots.as_datetime(now))):
+        adopt_overrides(lapsed, now)
+        Override.objects.filter(pk__in=[override.pk for override in lapsed]).update(is_settled=True)
+
+
+def _watched_accounts() -> list[int]:
+    return list(Dimension.objects.exclude(state=State.NORMAL).values_list("account", flat=True).distinct())
+
+
+@transaction.atomic
+def _adopt(account_ids: Sequence[int], now: float) -> Review:
+    lock_accounts(account_ids)
+    # Not the shared mirror: it must not see rules that may yet be rolled back.
+    review = Review(
+        Account.objects.select_related("client", "plan").in_bulk(account_ids), Rulebook.load(), now
+    )
+    review.adopt_changes()
+    return review
