@@ -56,7 +56,7 @@ def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) 
 
         for process in _celery():
             supervisor.start(process)
-        supervisor.start(_web(host, port, workers)).wait_until(lambda: _serves(address, port))
+        supervisor.start(web_server(host, port, workers)).wait_until(lambda: _serves(address, port))
         out.write(f"L2B is up at {url}, evaluating every {interval} s. Ctrl-C stops it.")
         out.write(f"  Admin   {url}/admin/\n  Portal  {url}/portal/")
         if demo:
@@ -118,7 +118,7 @@ def _celery() -> list[Process]:
     return [Process("The worker", worker, env=quiet), Process("Beat", beat)]
 
 
-def _web(host: str, port: int, workers: int) -> Process:
+def web_server(host: str, port: int, workers: int) -> Process:
     command = [sys.executable, "-m", "granian", "l2b.site.wsgi:application", "--interface", "wsgi", "--no-ws"]
     command += ["--host", host, "--port", str(port), "--workers", str(workers), "--respawn-failed-workers"]
     command += ["--blocking-threads", str(THREADS_PER_WORKER), "--backpressure", str(THREADS_PER_WORKER)]

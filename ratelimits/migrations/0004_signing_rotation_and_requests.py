@@ -2,8 +2,9 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import ratelimits.encryption
 from django.db import migrations, models
+
+import ratelimits.encryption
 
 
 class Migration(migrations.Migration):

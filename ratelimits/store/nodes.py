@@ -1,20 +1,60 @@
-"""Connections to one Redis server, kept here because a checkout from a pool costs more than a call."""
+"""Connections to one Redis server.
 
+redis-py connects, authenticates and finds a Sentinel's master. After that hiredis reads and writes the
+socket directly: redis-py's pool and per-reply layers cost more than Redis spends on a call.
+"""
+
+import socket
+import struct
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from hiredis import pack_command
+import hiredis
+from redis import exceptions
 from redis.backoff import NoBackoff
-from redis.exceptions import AskError, NoScriptError, RedisError
+from redis.connection import DefaultParser
 from redis.retry import Retry
 
 from ratelimits.store.commands import Command, Script
 
 # A connection idle for longer may have been closed by the server, so it is checked before use.
 TRUSTED_IDLE_SECONDS = 1.0
+INCOMPLETE = object()
+
+
+class Link:
+    __slots__ = ("_buffer", "_reader", "_socket", "connection", "last_used")
+
+    def __init__(self, connection: Any, timeout: float) -> None:
+        connection.connect()
+        self.connection = connection
+        self.last_used = 0.0
+        self._socket = connection._sock
+        self._buffer = bytearray(64 * 1024)
+        self._reader = hiredis.Reader(replyError=DefaultParser.parse_error, notEnoughData=INCOMPLETE)
+        # Python keeps a timeout by polling before each read and write. The kernel keeps one for free,
+        # but only for a plain socket: TLS and green sockets wait in their own ways.
+        if type(self._socket) is socket.socket and socket.socket.__module__ == "socket":
+            self._socket.settimeout(None)
+            for direction in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                timeval = struct.pack("ll", *divmod(int(timeout * 1_000_000), 1_000_000))
+                self._socket.setsockopt(socket.SOL_SOCKET, direction, timeval)
+
+    def converse(self, commands: Sequence[Command]) -> list[Any]:
+        """An error reply is returned as an exception."""
+        reader, replies = self._reader, []
+        self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))  # type: ignore[arg-type]
+        while len(replies) < len(commands):
+            size = self._socket.recv_into(self._buffer)
+            if not size:
+                raise exceptions.ConnectionError("Redis closed the connection.")
+            reader.feed(self._buffer, 0, size)
+            while (reply := reader.gets()) is not INCOMPLETE:
+                replies.append(reply)
+        return replies
 
 
 class Node:
@@ -23,34 +63,39 @@ class Node:
         # Maintenance notifications need RESP3, and would stretch the timeout.
         theirs = {name: value for name, value in pool.connection_kwargs.items() if "maint" not in name}
         self._connection_class = pool.connection_class
+        self._timeout = timeout
         self._options = theirs | {
             "socket_timeout": timeout,
             "socket_connect_timeout": timeout,
             "retry": Retry(NoBackoff(), 0),
-            "decode_responses": False,
             "protocol": 2,
         }
         if address:
             self._options["host"], self._options["port"] = address
         self._is_in_cluster = address is not None
-        self._idle: deque[tuple[Any, float]] = deque()
+        self._idle: deque[Link] = deque()
 
     def exchange(self, commands: Sequence[Command]) -> list[Any]:
         """In a cluster, a command that belongs elsewhere gets its redirection as its reply."""
         now = time.monotonic()
         try:
-            connection, last_used = self._idle.pop()
-            if now - last_used > TRUSTED_IDLE_SECONDS:
-                connection.can_read()
-        except (IndexError, RedisError):
-            connection = self._connection_class(**self._options)
-            connection.connect()
+            link = self._idle.pop()
+            if now - link.last_used > TRUSTED_IDLE_SECONDS:
+                link.connection.can_read()
+        except (IndexError, exceptions.RedisError):
+            link = Link(self._connection_class(**self._options), self._timeout)
         try:
-            replies = self._converse(connection, commands)
-        except RedisError:
-            connection.disconnect()
-            raise
-        self._idle.append((connection, now))
+            replies = link.converse(commands)
+        except BlockingIOError:
+            raise exceptions.TimeoutError(f"Redis gave no answer within {self._timeout} s.") from None
+        except (OSError, hiredis.ProtocolError) as error:
+            raise exceptions.ConnectionError(str(error)) from error
+        # Only a link that ended its conversation cleanly is kept.
+        link.last_used = now
+        self._idle.append(link)
+        for reply in replies:
+            if isinstance(reply, Exception):
+                return self._without_errors(commands, replies)
         return replies
 
     def ping(self) -> None:
@@ -59,26 +104,18 @@ class Node:
     def disconnect(self) -> None:
         with suppress(IndexError):
             while True:
-                self._idle.pop()[0].disconnect()
+                self._idle.pop().connection.disconnect()
 
-    def _converse(self, connection: Any, commands: Sequence[Command]) -> list[Any]:
-        packed = b"".join(map(pack_command, commands))  # type: ignore[arg-type]
-        connection.send_packed_command([packed], check_health=False)
-        replies: list[Any] = []
-        unknown_scripts = []
-        for position in range(len(commands)):
-            try:
-                replies.append(connection.read_response())
-            except NoScriptError:
-                replies.append(None)
-                unknown_scripts.append(position)
-            except AskError as redirection:
-                if not self._is_in_cluster:
-                    raise
-                replies.append(redirection)
-        if unknown_scripts:
-            # These did not run, so sending them again is safe.
-            again = self._converse(connection, [Script.in_full(commands[at]) for at in unknown_scripts])
-            for position, reply in zip(unknown_scripts, again, strict=True):
+    def _without_errors(self, commands: Sequence[Command], replies: list[Any]) -> list[Any]:
+        # A script that the server did not know did not run, so sending it again is safe.
+        unknown = [at for at, reply in enumerate(replies) if isinstance(reply, exceptions.NoScriptError)]
+        if unknown:
+            again = self.exchange([Script.in_full(commands[at]) for at in unknown])
+            for position, reply in zip(unknown, again, strict=True):
                 replies[position] = reply
+        for reply in replies:
+            if isinstance(reply, Exception) and not (
+                self._is_in_cluster and isinstance(reply, exceptions.AskError)
+            ):
+                raise reply
         return replies

@@ -3,11 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
-from redis.connection import UnixDomainSocketConnection
-from redis.exceptions import TimeoutError as RedisTimeout
 
 from l2b.config import InvalidConfiguration
 from ratelimits.store import urgent
+from ratelimits.store.nodes import Link
 from tests.support.api import Api, set_limits, statuses
 from tests.support.faults import redis_paused
 
@@ -108,14 +107,14 @@ def test_a_plan_that_observes_counts_but_refuses_nothing(api):
 
 def test_a_script_whose_reply_is_lost_charges_once(api, monkeypatch):
     api.offers()
-    read_response = UnixDomainSocketConnection.read_response
+    converse = Link.converse
 
-    def lose_reply(connection, *args, **kwargs):
-        read_response(connection, *args, **kwargs)
-        raise RedisTimeout
+    def lose_reply(link, commands):
+        converse(link, commands)
+        raise BlockingIOError
 
     with monkeypatch.context() as patch:
-        patch.setattr(UnixDomainSocketConnection, "read_response", lose_reply)
+        patch.setattr(Link, "converse", lose_reply)
         assert api.offers().status_code == 200
     urgent.probe()
     assert api.usage()["quota"]["used"] == 2

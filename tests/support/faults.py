@@ -34,6 +34,7 @@ def redis_paused(private_servers):
     _, redis = private_servers
     usual_timeout, urgent.timeout = urgent.timeout, 0.2
     urgent.disconnect()
+    urgent.ping()
     redis.child.send_signal(signal.SIGSTOP)
     try:
         yield
