@@ -48,7 +48,7 @@ def report(news: News, *, after_backlog: bool = False) -> bool:
     if not (after_backlog or watcher.database_is_down):
         try:
             # What the news is about may itself be waiting in the backlog.
-            if _apply(news) or not _has_backlog():
+            if apply(news) or not _has_backlog():
                 return False
         except DATABASE_OUTAGE:
             logger.warning("PostgreSQL failed, so %s waits in Redis.", news)
@@ -73,11 +73,11 @@ def write_backlog() -> None:
         for encoded in waiting:
             # The account may have been deleted while this waited.
             with suppress(IntegrityError):
-                _apply(News(*orjson.loads(encoded)))
+                apply(News(*orjson.loads(encoded)))
         patient.exchange([("LREM", redis_keys.LEDGER_BACKLOG, 1, encoded) for encoded in waiting])
 
 
-def _apply(news: News) -> bool:
+def apply(news: News) -> bool:
     """Returns False if the booking or attempt that the news is about was not found."""
     at = slots.as_datetime(news.at)
     mine = {"account_id": news.account_id, "reference": news.reference}

@@ -63,6 +63,8 @@ class Refusal(Exception):
             response["WWW-Authenticate"] = "Bearer"
         # Otherwise Django logs a warning for each refusal, and a partner's storm fills the log.
         response._has_been_logged = True  # type: ignore[attr-defined]
+        # The gate must be able to tell L2B's own answer from a handler's. A traceback would hold its locals.
+        response.l2b_refusal = self.with_traceback(None)  # type: ignore[attr-defined]
         return response
 
 

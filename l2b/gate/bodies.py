@@ -2,16 +2,20 @@
 
 import gzip
 import zlib
+from array import array
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 
 import orjson
-from django.http import HttpRequest, HttpResponse, UnreadablePostError
+from django.http import HttpRequest, HttpResponse
 
 from l2b.conf import conf
 from ratelimits.errors import Error, Refusal
 
 NOT_GZIP = (OSError, EOFError, zlib.error)
+ONE_UP_OR_DOWN = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes
+NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
 class TooLarge(Exception):
@@ -20,23 +24,48 @@ class TooLarge(Exception):
 
 def request_body(request: HttpRequest) -> bytes:
     """The body as sent. The view can still read it afterwards."""
-    if hasattr(request, "_body"):
+    if "_l2b_has_read" in request.__dict__:
         return request.body
     meta, limit = request.META, conf.max_request_bytes
     declared = meta.get("CONTENT_LENGTH") or ""
-    if declared.isdecimal() and int(declared) > limit:
+    length = int(declared) if declared.isdecimal() else 0
+    if length > limit:
         raise _too_large()
-    # Django would read a chunked WSGI body as empty, because it declares no length.
-    stream = meta["wsgi.input"] if not declared and meta.get("wsgi.input_terminated") else request
     try:
-        body: bytes = stream.read(limit + 1)
-    except (UnreadablePostError, OSError):
-        raise Refusal(Error.INVALID_REQUEST, "The request body was cut short. Send it again.") from None
+        body = _read(request, limit + 1, is_declared=bool(declared))
+    except OSError:
+        raise _cut_short() from None
     if len(body) > limit:
         raise _too_large()
+    if len(body) < length:
+        raise _cut_short()
+    # DRF reads no body that declares no length.
     meta["CONTENT_LENGTH"] = str(len(body))
-    request._body, request._stream = body, BytesIO(body)
+    request.__dict__.update(_body=body, _stream=BytesIO(body), _l2b_has_read=True)
     return body
+
+
+def _read(request: HttpRequest, size: int, *, is_declared: bool) -> bytes:
+    meta = request.META
+    # Django would read a chunked WSGI body as empty, because it declares no length.
+    if not is_declared and "wsgi.input" in meta:
+        if meta.get("wsgi.input_terminated"):
+            return bytes(meta["wsgi.input"].read(size))
+        if "HTTP_TRANSFER_ENCODING" in meta:
+            raise Refusal(
+                Error.INVALID_REQUEST, "This server cannot read a chunked body. Send Content-Length."
+            )
+    # Earlier middleware may have read it.
+    return request.body if request._read_started else request.read(size)  # type: ignore[attr-defined]
+
+
+def check_limits(request: HttpRequest) -> None:
+    """For a body that only the handler reads, and that need not be JSON."""
+    body = request_body(request)
+    if body and is_gzip(request.META.get("HTTP_CONTENT_ENCODING")):
+        body = _decode_request(body, "gzip")
+    if body.lstrip()[:1] in (b"{", b"["):
+        _check_depth(body)
 
 
 def request_json(request: HttpRequest) -> Any:
@@ -46,18 +75,15 @@ def request_json(request: HttpRequest) -> Any:
         return None
     if encoding := request.META.get("HTTP_CONTENT_ENCODING"):
         body = _decode_request(body, encoding.strip().lower())
+    _check_depth(body)
     try:
-        document = orjson.loads(body)
+        return orjson.loads(body)
     except orjson.JSONDecodeError as error:
         if request.content_type and "json" not in request.content_type:
             message = f"This endpoint reads JSON, not {request.content_type}. Send application/json."
             raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message) from None
         message = f"The body is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
         raise Refusal(Error.INVALID_REQUEST, message) from None
-    depth = conf.max_json_depth
-    if body.count(b"{") + body.count(b"[") > depth and _is_deeper(document, depth):
-        raise Refusal(Error.INVALID_REQUEST, f"The JSON body nests more than {depth} deep. Flatten it.")
-    return document
 
 
 def response_json(response: HttpResponse) -> Any:
@@ -106,16 +132,20 @@ def _decode_request(body: bytes, encoding: str) -> bytes:
         raise Refusal(Error.INVALID_REQUEST, "Content-Encoding says gzip, but the body is not.") from None
 
 
-def _is_deeper(document: Any, depth: int) -> bool:
-    level = [document] if isinstance(document, dict | list) else []
-    for _ in range(depth):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    return bool(level)
+def _check_depth(body: bytes) -> None:
+    """Counts brackets rather than parsing, so that it also holds for text that only a laxer parser reads."""
+    limit = conf.max_json_depth
+    if body.count(b"{") + body.count(b"[") <= limit:
+        return
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = b"".join(unescaped.split(b'"')[::2])
+    steps = array("b", outside_strings.translate(ONE_UP_OR_DOWN, NOT_BRACKETS))
+    if max(accumulate(steps), default=0) > limit:
+        raise Refusal(Error.INVALID_REQUEST, f"The JSON body nests more than {limit} deep. Flatten it.")
+
+
+def _cut_short() -> Refusal:
+    return Refusal(Error.INVALID_REQUEST, "The request body was cut short. Send it again.")
 
 
 def _too_large() -> Refusal:

@@ -1,16 +1,15 @@
-"""DRF glue. DRF authenticates inside the view, so it is handed the caller whom the gate has identified."""
+"""The base of L2B's own DRF views."""
 
 from typing import Any, NoReturn
 
-from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
-from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import BasePermission
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from l2b.gate.authentication import CallerAuthentication
 from ratelimits.callers import Caller
 from ratelimits.errors import Error, Refusal
 from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
@@ -19,14 +18,6 @@ from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
 def caller_of(request: HttpRequest) -> Caller:
     caller: Caller = request.l2b  # type: ignore[attr-defined]
     return caller
-
-
-class CallerAuthentication(BaseAuthentication):
-    """Makes `request.auth` the caller."""
-
-    def authenticate(self, request: Request) -> tuple[Any, Caller] | None:
-        caller = getattr(request._request, "l2b", None)
-        return None if caller is None else (AnonymousUser(), caller)
 
 
 class PassedTheGate(BasePermission):

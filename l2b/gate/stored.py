@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.http.response import ResponseHeaders
 
 from l2b.conf import conf
 from l2b.gate import bodies
@@ -20,6 +21,15 @@ KEPT_HEADERS = ("Content-Type", "Content-Encoding", "Content-Language", "Locatio
 
 def fingerprint(request: HttpRequest, ignore: Set[str] = frozenset()) -> bytes:
     """A keyed digest of method, path, query and body that ignores key order and the given fields."""
+    return _digest(_canonical(request, ignore), settings.SECRET_KEY)
+
+
+def former_fingerprints(request: HttpRequest) -> list[bytes]:
+    """What the fingerprint was before SECRET_KEY was rotated."""
+    return [_digest(_canonical(request, frozenset()), secret) for secret in settings.SECRET_KEY_FALLBACKS]
+
+
+def _canonical(request: HttpRequest, ignore: Set[str]) -> bytes:
     query = parse_qsl(request.META.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
     query = sorted((pair for pair in query if pair[0] not in ignore), key=itemgetter(0))
     try:
@@ -27,8 +37,11 @@ def fingerprint(request: HttpRequest, ignore: Set[str] = frozenset()) -> bytes:
         body = orjson.dumps(_without(document, ignore) if ignore else document, option=orjson.OPT_SORT_KEYS)
     except Refusal:
         body = bodies.request_body(request)
-    message = orjson.dumps([request.method, request.path, query]) + body
-    return hashlib.blake2b(message, key=_key(settings.SECRET_KEY), digest_size=20).digest()
+    return orjson.dumps([request.method, request.path, query]) + body
+
+
+def _digest(message: bytes, secret: str) -> bytes:
+    return hashlib.blake2b(message, key=_key(secret), digest_size=20).digest()
 
 
 def _without(value: Any, fields: Set[str], parent: str = "") -> Any:
@@ -70,11 +83,12 @@ class StoredResponse(NamedTuple):
         return orjson.dumps([self.status, self.headers, self.stored_at]) + b"\n" + self.body
 
     def response_to(self, request: HttpRequest) -> HttpResponse:
-        headers, body = dict(self.headers), self.body
-        if bodies.is_gzip(headers.get("Content-Encoding")) and not bodies.accepts_gzip(request):
+        response = HttpResponse(self.body, status=self.status)
+        response.headers = ResponseHeaders(self.headers)
+        if bodies.is_gzip(response.get("Content-Encoding")) and not bodies.accepts_gzip(request):
             try:
-                body = bodies.gunzip(body, conf.max_response_bytes)
-                del headers["Content-Encoding"]
+                response.content = bodies.gunzip(self.body, conf.max_response_bytes)
+                del response["Content-Encoding"]
             except (bodies.TooLarge, *bodies.NOT_GZIP):
                 pass  # it is served as the upstream sent it
-        return HttpResponse(body, status=self.status, headers=headers)
+        return response

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                     models.PositiveSmallIntegerField(blank=True, null=True, verbose_name="HTTP status"),
                 ),
                 ("headers", ratelimits.encryption.EncryptedJSONField(default=dict, editable=False)),
-                ("body", ratelimits.encryption.EncryptedTextField(editable=False)),
+                ("body", ratelimits.encryption.EncryptedBinaryField()),
                 (
                     "account",
                     models.ForeignKey(

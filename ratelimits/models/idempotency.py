@@ -5,7 +5,7 @@ from typing import Self
 from django.db import models
 from django.utils import timezone
 
-from ratelimits.encryption import EncryptedJSONField, EncryptedTextField
+from ratelimits.encryption import EncryptedBinaryField, EncryptedJSONField
 from ratelimits.models.clients import Account
 
 KEY_LENGTH = 128
@@ -25,9 +25,7 @@ class IdempotencyRecordQuerySet(models.QuerySet["IdempotencyRecord"]):
 
     def answer(self, status: int, headers: dict[str, str], body: bytes) -> int:
         """Store the response that retries get. The first one stored stands."""
-        return self.unanswered().update(
-            answered_at=timezone.now(), status=status, headers=headers, body=body.decode("latin-1")
-        )
+        return self.unanswered().update(answered_at=timezone.now(), status=status, headers=headers, body=body)
 
     def free(self) -> int:
         """Let the keys be used again, unless they have been answered meanwhile."""
@@ -48,7 +46,7 @@ class IdempotencyRecord(models.Model):
     answered_at = models.DateTimeField(null=True, blank=True)
     status = models.PositiveSmallIntegerField("HTTP status", null=True, blank=True)
     headers = EncryptedJSONField(default=dict, editable=False)
-    body = EncryptedTextField(editable=False)  # one character a byte: it may be compressed
+    body = EncryptedBinaryField()
 
     objects = IdempotencyRecordQuerySet.as_manager()
 
@@ -58,10 +56,6 @@ class IdempotencyRecord(models.Model):
 
     def __str__(self) -> str:
         return self.key
-
-    @property
-    def content(self) -> bytes:
-        return self.body.encode("latin-1")
 
     def is_overdue(self, now: datetime) -> bool:
         return self.answered_at is None and self.answer_due <= now

@@ -1,0 +1,77 @@
+"""A call's one round trip to Redis: charging its meters, and fetching its carrier and decision."""
+
+from contextlib import suppress
+
+from l2b import allowances, decisions, slots
+from l2b.gate import tokens
+from l2b.gate.state import CallState
+from l2b.policy import Mode
+from l2b.rulebook import rulebook
+from ratelimits.meters import Admission, Verdict
+from ratelimits.mirrors import DATABASE_OUTAGE, watcher
+from ratelimits.store import Command, RedisUnavailable, urgent
+
+
+def charge(call: CallState, *, request: bool, search: bool) -> Admission:
+    """Charge the meters, and in the same round trip fetch whatever else this call needs."""
+    endpoint, meter, keys = call.endpoint, call.caller.meter, call.caller.redis_keys
+    commands = [meter.charge(request=request, search=search)]
+    if call.token:
+        commands.append(tokens.recall(keys, call.token, call.now, call.carrier, endpoint.action))
+    elif call.carrier and endpoint.action:
+        commands.append(fetch_decision(call))
+    if wants_watched := endpoint.is_search and endpoint.learn:
+        commands.append(("HGET", keys.decisions, decisions.WATCHED_CARRIERS))
+    try:
+        charged, *found = urgent.exchange(commands)
+        admission = Admission(*charged)
+        if admission.verdict == Verdict.RECOUNT_BOOKINGS:
+            admission = _charge_after_recount(call, request)
+    except RedisUnavailable:
+        admission, found = meter.charge_locally(request=request), []
+        call.is_search = False  # nothing is known to have been charged, so nothing is given back
+    if found and wants_watched:
+        call.watched_carriers = found.pop()
+    if found and call.token:
+        remembered, decision = found[0]
+        call.carrier = remembered.decode() or call.carrier
+        judge(call, decision)
+    elif found:
+        judge(call, found[0])
+    call.admission = admission
+    return admission
+
+
+def _charge_after_recount(call: CallState, request: bool) -> Admission:
+    caller, is_counted = call.caller, False
+    if not watcher.database_is_down:
+        with suppress(*DATABASE_OUTAGE):
+            allowances.recount(urgent, {caller.account_id: caller.limits}, call.now)
+            is_counted = True
+    if is_counted:
+        admission = Admission(*urgent.run(*caller.meter.charge(request=request, search=True)))
+        if admission.verdict != Verdict.RECOUNT_BOOKINGS:
+            return admission
+    # An allowance is not enforced until its bookings are known.
+    return Admission(*urgent.run(*caller.meter.charge(request=request, search=True, capped=False)))
+
+
+def fetch_decision(call: CallState) -> Command:
+    return "HGET", call.caller.redis_keys.decisions, decisions.field(call.carrier, call.endpoint.action)
+
+
+def judge(call: CallState, published: bytes | None) -> None:
+    """Take the published decision only if it is fresh, and a rule the client can see applies."""
+    if published is None:
+        return
+    caller, decision = call.caller, decisions.parse(published)
+    terms = rulebook.current.terms_for(
+        caller.environment, caller.client_id, call.carrier, call.endpoint.action
+    )
+    if terms and terms.mode != Mode.SHADOW and call.now - decision.evaluated_at <= slots.decision_lifetime():
+        call.decision, call.terms = decision, terms
+
+
+def give_back(call: CallState) -> list[Command]:
+    """Only a search that went live and succeeded spends allowance."""
+    return [call.caller.meter.give_back(call.admission)] if call.is_search and call.admission else []

@@ -1,0 +1,66 @@
+"""What a call gets when its dimension is in CONTROL."""
+
+import logging
+import math
+
+from django.http import HttpResponse
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.settings import api_settings
+
+from l2b import slots
+from l2b.gate import degraded
+from l2b.gate.state import CallState
+from l2b.policy import Mode, OnMiss
+from l2b.tally import Outcome
+from ratelimits.errors import Error, Refusal
+from ratelimits.store import RedisUnavailable
+
+logger = logging.getLogger("l2b.gate")
+
+REJECTED_MESSAGE = "Request rejected by L2B control because no degraded result is available."
+
+
+def answer(call: CallState) -> HttpResponse | None:
+    """A degraded result or a rejection, or None if the call goes live all the same."""
+    endpoint, terms = call.endpoint, call.terms
+    # The rule must enforce now, and have done so when the client was judged and warned.
+    if endpoint.commits or terms is None or not terms.mode == call.decision.mode == Mode.ENFORCE:
+        return None
+    try:
+        response = degraded.find(call.caller.redis_keys, endpoint, call.fingerprint, call.request, call.now)
+    except RedisUnavailable:
+        return None
+    if response is None:
+        response = _hosts_own_result(call)
+    if response is not None:
+        call.outcome = Outcome.DEGRADED
+        return response
+    if terms.on_miss == OnMiss.LIVE:
+        return None
+    call.outcome = Outcome.REJECTED
+    return Refusal(
+        Error.L2B_REJECTED,
+        REJECTED_MESSAGE,
+        retry_after=math.ceil(slots.seconds_to_next_evaluation(call.now)),
+        http_status=endpoint.rejected_http_status,
+    ).response(call.request)
+
+
+def _hosts_own_result(call: CallState) -> HttpResponse | None:
+    if (fallback := call.endpoint.fallback) is None:
+        return None
+    parsers = [parser() for parser in api_settings.DEFAULT_PARSER_CLASSES]  # type: ignore[operator]
+    try:
+        response: HttpResponse | None = fallback(Request(call.request, parsers), **call.facts["path"])
+        if isinstance(response, Response):
+            response.accepted_renderer, response.accepted_media_type = JSONRenderer(), "application/json"
+            response.renderer_context = {}  # type: ignore[attr-defined]
+            response.render()
+        if response is not None:
+            response.setdefault("Age", "0")
+    except Exception:
+        logger.exception("The fallback %r failed, so it counts as having no result.", fallback)
+        return None
+    return response

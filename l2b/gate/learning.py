@@ -1,0 +1,45 @@
+"""What a response teaches the gate: the call's carrier, its tokens, and a result to degrade to."""
+
+from l2b.gate import charging, degraded, tokens
+from l2b.gate.state import CallState
+from l2b.policy import State
+from ratelimits.store import Command
+
+
+def learn(call: CallState, succeeded: bool) -> list[Command]:
+    """The commands that remain to be sent. A carrier found only now costs a round trip, for its decision."""
+    endpoint, found_late = call.endpoint, False
+    if not call.carrier and endpoint.response_carrier:
+        call.carrier = tokens.known_carrier(endpoint.response_carrier(call.answer))
+        found_late = bool(call.carrier)
+    commands = _remember_tokens(call, found_late) if succeeded else charging.give_back(call)
+    if found_late and endpoint.action:
+        if replies := call.send([*commands, charging.fetch_decision(call)]):
+            charging.judge(call, replies[-1])
+        commands = []
+    if succeeded and _keeps_result(call):
+        commands.append(
+            degraded.keep(call.caller.redis_keys, endpoint, call.fingerprint, call.response, call.now)
+        )
+    return commands
+
+
+def _remember_tokens(call: CallState, found_late: bool) -> list[Command]:
+    endpoint, caller = call.endpoint, call.caller
+    carriers = {call.token: call.carrier} if found_late and call.token else {}
+    # A search returns hundreds of tokens, and only those of a watched carrier can change an answer.
+    keeps_all = caller.is_sandbox or not endpoint.is_search
+    if endpoint.learn and (keeps_all or call.watched_carriers):
+        watched = (call.watched_carriers or b"").decode().split()
+        learned = tokens.learned(endpoint.learn(call.answer), call.carrier)
+        carriers |= {token: code for token, code in learned.items() if keeps_all or code in watched}
+    if not carriers:
+        return []
+    shelf = tokens.FROM_SEARCHES if endpoint.is_search else tokens.FROM_OTHER_CALLS
+    return [tokens.remember(caller.redis_keys, shelf, carriers, call.now, endpoint.token_seconds)]
+
+
+def _keeps_result(call: CallState) -> bool:
+    if call.decision.state == State.NORMAL and not call.caller.is_sandbox:
+        return False
+    return call.endpoint.keeps_results and bool(call.carrier) and not call.response.streaming

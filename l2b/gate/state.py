@@ -1,0 +1,53 @@
+"""What the gate has found out about one call so far."""
+
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from l2b.decisions import UNKNOWN
+from l2b.gate import bodies, stored
+from l2b.gate.endpoints import Endpoint
+from l2b.policy import Terms
+from l2b.tally import Outcome
+from ratelimits.callers import Caller
+from ratelimits.meters import Admission
+from ratelimits.store import Command, RedisUnavailable, urgent
+
+
+class CallState:
+    caller: Caller
+    response: HttpResponse
+    admission: Admission | None = None
+    outcome: Outcome | None = None  # stays None for a replay, and for a call that was refused
+    is_search = False
+    token = ""
+    carrier = ""
+    decision = UNKNOWN
+    terms: Terms | None = None
+    watched_carriers: bytes | None = None
+
+    def __init__(self, request: HttpRequest, endpoint: Endpoint, path: Mapping[str, Any]) -> None:
+        self.request = request
+        self.endpoint = endpoint
+        self.facts: dict[str, Any] = {"path": path}  # what request expressions see
+        self.now = time.time()
+
+    @cached_property
+    def answer(self) -> Any:
+        """What response expressions see."""
+        return bodies.response_json(self.response)
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return stored.fingerprint(self.request, self.endpoint.ignore_fields)
+
+    @staticmethod
+    def send(commands: list[Command]) -> list[Any]:
+        """For commands that the call can do without."""
+        try:
+            return urgent.exchange(commands) if commands else []
+        except RedisUnavailable:
+            return []

@@ -1,0 +1,49 @@
+"""What is particular to a call on a project's own view: OPTIONS, and the project's own authentication."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from l2b.gate import host_clients, marks
+from l2b.gate.call import Call
+from l2b.gate.endpoints import Endpoint
+from ratelimits.callers import Caller
+
+
+class ViewCall(Call):
+    went_live = False
+
+    def __init__(
+        self, request: HttpRequest, endpoint: Endpoint, view: Any, args: Any, kwargs: Mapping[str, Any]
+    ) -> None:
+        super().__init__(request, endpoint, kwargs)
+        self.view = view
+        self.args = args
+
+    def admit(self) -> HttpResponse | None:
+        is_options = self.request.method == "OPTIONS"
+        # A view that does not tell methods apart would do its real work for OPTIONS.
+        if is_options and isinstance(self.endpoint, marks.protect):
+            return self._empty_options()
+        try:
+            answer = super().admit()
+        except host_clients.NotLetIn as turned_away:
+            answer = turned_away.response
+        # A browser's preflight carries no credentials.
+        if is_options and answer is not None and answer.status_code == 401 and marks.class_of(self.view):
+            return self._empty_options()
+        return answer
+
+    def identify(self) -> Caller:
+        if self.endpoint.client is None:
+            return super().identify()
+        request = host_clients.authenticate(self.request, self.view, self.args, self.facts["path"])
+        return host_clients.caller_named(self.endpoint.client(request), self.now)
+
+    def _empty_options(self) -> HttpResponse:
+        response = HttpResponse(content_type="text/plain")
+        if view_class := marks.class_of(self.view):
+            methods = [name for name in view_class.http_method_names if marks.handler_of(self.view, name)]
+            response["Allow"] = ", ".join(methods).upper()
+        return response
