@@ -112,11 +112,16 @@ def enable(channel: Channel) -> None:
     channel.save(update_fields=["disabled_at", "failing_since", "failures", "last_error"])
 
 
+def failure_report(channel: Channel) -> dict[str, Any]:
+    """The data of the event that says the channel was disabled."""
+    return _identity(channel) | {"kind": channel.kind, "target": channel.shown_target, "error": channel.last_error}
+
+
 def _tell(channel: Channel, event_type: str) -> Delivery:
-    return outbox.enqueue_for(channel, Event(event_type, identity(channel), channel.client))
+    return outbox.enqueue_for(channel, Event(event_type, _identity(channel), channel.client))
 
 
-def identity(channel: Channel) -> dict[str, Any]:
+def _identity(channel: Channel) -> dict[str, Any]:
     code = channel.client.code if channel.client else None
     return {"clientCode": code, "environment": channel.environment, "channelId": channel.pk}
 

@@ -21,15 +21,18 @@ class Text(NamedTuple):
     english: str
     chinese: str
 
-    def to(self, language: str) -> str:
-        return self.chinese if language == Language.CHINESE else self.english
-
     def fill(self, **values: Any) -> "Text":
         def filled(language: str) -> str:
-            own = {name: v.to(language) if isinstance(v, Text) else v for name, v in values.items()}
-            return self.to(language).format(**own)
+            own = {name: in_language(value, language) for name, value in values.items()}
+            return in_language(self, language).format(**own)
 
         return Text(filled(Language.ENGLISH), filled(Language.CHINESE))
+
+
+def in_language(words: Any, language: str) -> str:
+    if isinstance(words, Text):
+        return words.chinese if language == Language.CHINESE else words.english
+    return str(words)
 
 
 class Message(NamedTuple):
@@ -40,6 +43,7 @@ class Message(NamedTuple):
     facts: Sequence[tuple[Text, Text | str]] = ()
     advice: Sequence[Text] = ()
     link: str = ""
+    brief: Text | None = None  # stands for the summary and the facts in a digest
 
 
 class EventType(NamedTuple):

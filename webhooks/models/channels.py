@@ -69,6 +69,11 @@ class Channel(models.Model):
         return self.target if self.kind == self.Kind.EMAIL else urlsplit(self.target).hostname or ""
 
     @property
+    def robot(self) -> str | None:
+        """Several channels may name one DingTalk robot, and then share its rate limit."""
+        return (targets.access_token(self.target) or self.target) if self.kind == self.Kind.DINGTALK else None
+
+    @property
     def status(self) -> str:
         if self.disabled_at:
             return "disabled"

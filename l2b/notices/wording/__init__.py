@@ -1,0 +1,1 @@
+"""What notices say to a person: what happened, and what to do."""

@@ -1,0 +1,125 @@
+# ruff: noqa: RUF001
+from l2b.policy import Action, Mode, OnMiss, State
+from webhooks.events import Data, Message, Text, event_type
+
+STATE_CHANGED = "l2b.state_changed"
+
+TITLE = Text(
+    "{clientCode} {carrier} {action} ({environment}): {previousState} → {state}",
+    "{clientCode} {carrier} {action}（{environment}）：{previousState} → {state}",
+)
+BRIEF = Text(
+    "Ratio {currentL2b}, limit {limit}, usage {usagePercent}%, over {hours} h to {windowEnd}; "
+    "evaluated {evaluatedAt}.",
+    "查订比 {currentL2b}，上限 {limit}，使用率 {usagePercent}%，窗口 {hours} 小时，截至 {windowEnd}；"
+    "评估于 {evaluatedAt}。",
+)
+FIGURES = [
+    (Text("Ratio", "查订比"), Text("{currentL2b}", "{currentL2b}")),
+    (Text("Limit", "上限"), Text("{limit}", "{limit}")),
+    (Text("Usage", "使用率"), Text("{usagePercent}%", "{usagePercent}%")),
+    (
+        Text("Requests", "请求数"),
+        Text("{requests} of {allowedRequests} allowed", "{requests}（允许 {allowedRequests}）"),
+    ),
+    (
+        Text("Orders", "订单数"),
+        Text("{paidOrders} paid, plus a base of {baseOrders}", "已支付 {paidOrders}，另加基数 {baseOrders}"),
+    ),
+    (
+        Text("Window", "统计窗口"),
+        Text("{hours} hours, {windowStart} to {windowEnd}", "{hours} 小时，{windowStart} 至 {windowEnd}"),
+    ),
+]
+
+WARNED = Text("The look-to-book ratio is near or over its limit.", "查订比已接近或超过上限。")
+CONTROLLED = Text("The look-to-book ratio has stayed over its limit.", "查订比持续超过上限。")
+RELEASED = Text("The ratio has fallen, but is still being watched.", "查订比已回落，但仍处于预警状态。")
+RECOVERED = Text("The look-to-book ratio is back to normal.", "查订比已恢复正常。")
+RULE_CHANGED = Text("The operator changed the rule.", "运营方调整了规则。")
+OVERRIDDEN = Text("The operator changed this state.", "运营方调整了此状态。")
+
+ALL_LIVE = Text("Requests go live as usual.", "请求照常实时处理。")
+CONTROL_MAY_FOLLOW = Text(
+    "Requests go live for now, but sustained excess brings control.", "请求目前仍实时处理，但持续超限将触发管控。"
+)
+ONLY_OBSERVED = Text("The rule is not enforced, so no request is blocked.", "该规则未启用管控，不会拦截请求。")
+IN_SHADOW = Text("This is a shadow rule, which the client cannot see.", "这是影子规则，客户不可见。")
+ORDERS_PASS = Text("Control on ORDER blocks no order.", "ORDER 处于管控状态时不会拦截任何订单。")
+CACHED_OR_LIVE = Text(
+    "A repeated request now gets an earlier result, and only new requests go live.",
+    "重复请求现在返回之前的结果，只有新请求会实时处理。",
+)
+CACHED_OR_REJECTED = Text(
+    "Requests no longer go live: each gets an earlier result, or is rejected with code 907.",
+    "请求不再实时处理：将返回之前的结果，或以业务码 907 拒绝。",
+)
+
+CUT_WASTE = [
+    Text("Look for duplicate requests, useless polling and blind retries.", "请排查重复请求、无效轮询和盲目重试。"),
+    Text("Reuse offers and sessions that are still valid.", "请复用仍然有效的报价和会话。"),
+]
+WHILE_CONTROLLED = [
+    Text(
+        "Check the body and x-l2b-state, not only the HTTP status. A DEGRADED price or seat may be stale.",
+        "请检查响应体和 x-l2b-state，而不只是 HTTP 状态码。DEGRADED 返回的价格或座位可能已过期。",
+    ),
+    Text("Retry a 907 only a few times, with backoff.", "遇到 907 时请退避重试，并限制重试次数。"),
+    Text("New orders release control only at later evaluations.", "新订单要到之后的评估才会解除管控。"),
+]
+RAMP_UP = Text("Raise traffic gradually, and keep deduplicating.", "请逐步恢复流量，并继续对请求去重。")
+TRUST_HEADERS = Text(
+    "The x-l2b-* response headers, not this notice, give the current state.",
+    "当前状态以 x-l2b-* 响应头为准，而非本通知。",
+)
+
+
+@event_type(STATE_CHANGED, "A look-to-book state changes")
+def describe(data: Data) -> Message:
+    has_rule = data["limit"] is not None
+    values = {**data, "hours": (data["windowMinutes"] or 0) // 60}
+    summary = Text("{cause} {effect}", "{cause}{effect}").fill(cause=_cause(data), effect=_effect(data))
+    facts: list[tuple[Text, Text | str]] = [
+        (Text("Carrier", "航司"), data["carrier"]),
+        (Text("Action", "接口"), data["action"]),
+        (Text("State", "状态"), data["state"]),
+    ]
+    if has_rule:
+        facts += [(name, value.fill(**values)) for name, value in FIGURES]
+    facts.append((Text("Evaluated", "评估时间"), data["evaluatedAt"]))
+    brief = None
+    if has_rule:
+        is_shadow = data["mode"] == Mode.SHADOW
+        brief = Text("{figures} {note}", "{figures}{note}").fill(
+            figures=BRIEF.fill(**values), note=IN_SHADOW if is_shadow else ""
+        )
+    return Message(TITLE.fill(**data), summary, facts, [*_advice(data), TRUST_HEADERS], brief=brief)
+
+
+def _cause(data: Data) -> Text:
+    if data["reason"] != "evaluation":
+        return RULE_CHANGED if data["reason"] == "rule_changed" else OVERRIDDEN
+    if data["state"] == State.WARNING:
+        return RELEASED if data["previousState"] == State.CONTROL else WARNED
+    return CONTROLLED if data["state"] == State.CONTROL else RECOVERED
+
+
+def _effect(data: Data) -> Text:
+    if data["mode"] == Mode.SHADOW:
+        return IN_SHADOW
+    if data["state"] == State.NORMAL:
+        return ALL_LIVE
+    if not data["enforced"]:
+        return ONLY_OBSERVED
+    if data["action"] == Action.ORDER:
+        return ORDERS_PASS
+    if data["state"] == State.WARNING:
+        return CONTROL_MAY_FOLLOW
+    return CACHED_OR_LIVE if data["onMiss"] == OnMiss.LIVE else CACHED_OR_REJECTED
+
+
+def _advice(data: Data) -> list[Text]:
+    if _effect(data) in (CACHED_OR_LIVE, CACHED_OR_REJECTED):
+        return CUT_WASTE + WHILE_CONTROLLED
+    is_easing = data["previousState"] == State.CONTROL or data["state"] == State.NORMAL
+    return [RAMP_UP] if is_easing else CUT_WASTE
