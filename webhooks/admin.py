@@ -42,7 +42,7 @@ class ChannelForm(forms.ModelForm[Channel]):
     secret = forms.CharField(
         required=False,
         widget=forms.TextInput({"size": 80, "autocomplete": "off"}),
-        help_text="A webhook gets one made for it. For a DingTalk robot that checks signatures, its SEC… secret.",
+        help_text="A webhook gets one made for it. For a DingTalk robot that signs, its SEC… secret.",
     )
     events = forms.MultipleChoiceField(
         required=False,

@@ -114,7 +114,11 @@ def enable(channel: Channel) -> None:
 
 def failure_report(channel: Channel) -> dict[str, Any]:
     """The data of the event that says the channel was disabled."""
-    return _identity(channel) | {"kind": channel.kind, "target": channel.shown_target, "error": channel.last_error}
+    return _identity(channel) | {
+        "kind": channel.kind,
+        "target": channel.shown_target,
+        "error": channel.last_error,
+    }
 
 
 def _tell(channel: Channel, event_type: str) -> Delivery:

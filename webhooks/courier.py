@@ -34,7 +34,7 @@ def deliver_due() -> None:
                 return
             if finished := wait(under_way, LOOK_AGAIN_SECONDS, FIRST_COMPLETED).done:
                 for channel in outcomes.record([under_way.pop(future) for future in finished]):
-                    senders.submit(_announce_disabled, channel)
+                    threading.Thread(target=_announce_disabled, args=[channel]).start()
             if time.monotonic() - renewed > RENEW_SECONDS:
                 turns.renew(under_way.values())
                 renewed = time.monotonic()

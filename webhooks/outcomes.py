@@ -82,10 +82,10 @@ def _note_health(channel: Channel, failure: Failure | None, error: str, now: dat
     if failure is None:
         channel.failures, channel.failing_since = 0, None
         return False
-    channel.failures += 1
+    channel.failures += failure.verdict != Verdict.OUR_FAULT
     channel.failing_since = channel.failing_since or now
     keeps_failing = channel.failures >= MOST_FAILURES and now - channel.failing_since >= PATIENCE
-    return failure.verdict == Verdict.GONE or (keeps_failing and failure.verdict != Verdict.OUR_FAULT)
+    return failure.verdict == Verdict.GONE or keeps_failing
 
 
 def _printable(failure: Failure) -> str:

@@ -7,10 +7,11 @@ another sends the same notices again.
 import logging
 import time
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from django.db import connection, transaction
@@ -102,48 +103,42 @@ def claim(under_way: Collection[Turn]) -> list[Turn]:
         # One claim at a time, because channels that share a robot are different rows.
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [CLAIMS_LOCK])
     now = timezone.now()
-    waiting = waiting_since(now).exclude(pk__in=[turn.channel.pk for turn in under_way])
-    waiting = waiting.order_by(F("busy_until").asc(nulls_first=True), "pk")
-    room = conf.max_senders - len(under_way)
-    # Dead receivers are slow, so they get half of the senders at most.
-    room_for_failing = conf.max_senders // 2 - sum(turn.channel.failures > 0 for turn in under_way)
-    channels = _one_per_free_robot(waiting.filter(failures=0), room, now)
-    _lease([channel.pk for channel in channels], now)
-    failing = _one_per_free_robot(
-        waiting.filter(failures__gt=0), min(room - len(channels), room_for_failing), now
-    )
-    _lease([channel.pk for channel in failing], now)
-
-    turns = {channel.pk: Turn(channel) for channel in channels + failing}
+    chosen = islice(_next_channels(under_way, now), conf.max_senders - len(under_way))
+    turns = {channel.pk: Turn(channel) for channel in chosen}
     if turns:
+        renew(turns.values())
         for delivery in Delivery.objects.raw(OLDEST_DUE, [list(turns), now]):
             turns[delivery.channel_id].deliveries.append(delivery)
     return [turn for turn in turns.values() if turn.deliveries]
 
 
 def renew(turns: Collection[Turn]) -> None:
-    _lease([turn.channel.pk for turn in turns], timezone.now())
+    Channel.objects.filter(pk__in=[turn.channel.pk for turn in turns]).update(
+        busy_until=timezone.now() + LEASE
+    )
 
 
-def _lease(channel_ids: list[int], now: datetime) -> None:
-    Channel.objects.filter(pk__in=channel_ids).update(busy_until=now + LEASE)
+def _next_channels(under_way: Collection[Turn], now: datetime) -> Iterator[Channel]:
+    # Dead receivers are slow, so they get half of the senders at most.
+    room_for_failing = conf.max_senders // 2 - sum(bool(turn.channel.failing_since) for turn in under_way)
+    waiting = waiting_since(now).exclude(pk__in=[turn.channel.pk for turn in under_way])
+    waiting = waiting.order_by(F("busy_until").asc(nulls_first=True), "pk")
+    if room_for_failing <= 0:
+        waiting = waiting.filter(failing_since=None)
+    busy_robots: set[str | None] | None = None
+    for channel in waiting.iterator(chunk_size=conf.max_senders):
+        if channel.failing_since and room_for_failing <= 0:
+            continue
+        if channel.robot:
+            busy_robots = _busy_robots(now) if busy_robots is None else busy_robots
+            if channel.robot in busy_robots:
+                continue
+            busy_robots.add(channel.robot)
+        room_for_failing -= bool(channel.failing_since)
+        yield channel
 
 
-def _one_per_free_robot(waiting: QuerySet[Channel], room: int, now: datetime) -> list[Channel]:
-    chosen: list[Channel] = []
-    passed: list[int] = []
-    while len(chosen) < room and (found := list(waiting.exclude(pk__in=passed)[: room - len(chosen)])):
-        taken = {channel.robot for channel in chosen}
-        if any(channel.robot for channel in found):
-            busy = Channel.objects.filter(kind=Channel.Kind.DINGTALK, busy_until__gt=now)
-            taken |= {channel.robot for channel in busy}
-        free = []
-        for channel in found:
-            if channel.robot is None or channel.robot not in taken:
-                taken.add(channel.robot)
-                free.append(channel)
-        chosen += free
-        passed += [channel.pk for channel in found]
-        if len(free) == len(found):
-            break
-    return chosen
+def _busy_robots(now: datetime) -> set[str | None]:
+    return {
+        channel.robot for channel in Channel.objects.filter(kind=Channel.Kind.DINGTALK, busy_until__gt=now)
+    }

@@ -19,7 +19,9 @@ THRESHOLDS = (100, 80)
 
 
 @receiver(signals.meters_recorded)
-def announce(accounts: Mapping[int, Account], meters: Mapping[int, Reading], now: float, **signal: Any) -> None:
+def announce(
+    accounts: Mapping[int, Account], meters: Mapping[int, Reading], now: float, **signal: Any
+) -> None:
     today = days.number_at(now)
     usages = {accounts[pk]: Usage(accounts[pk].limits, reading, today) for pk, reading in meters.items()}
     outbox.enqueue([*_quotas(usages), *_allowances(usages)])

@@ -4,7 +4,9 @@ from webhooks.events import Data, Message, Text, event_type
 QUOTA = "l2b.quota_threshold"
 ALLOWANCE = "l2b.search_allowance_threshold"
 
-NOT_ENFORCED = Text("This limit is only being observed, so nothing is refused.", "该限额目前仅作观察，不会拒绝请求。")
+NOT_ENFORCED = Text(
+    "This limit is only being observed, so nothing is refused.", "该限额目前仅作观察，不会拒绝请求。"
+)
 ASK_FOR_MORE = Text(
     "If you need more, ask for a higher limit. Retrying through refusals does not help.",
     "如需更多额度，请申请提高上限。被拒绝后反复重试没有帮助。",
@@ -27,7 +29,10 @@ def quota(data: Data) -> Message:
             "密钥 {keyId} 在 {day}（UTC）已调用 {used} 次，配额为 {limit} 次。{effect}",
         ).fill(**data, effect=effect if data["enforced"] else NOT_ENFORCED),
         advice=[
-            Text("Look for duplicate calls, useless polling and blind retries.", "请排查重复请求、无效轮询和盲目重试。"),
+            Text(
+                "Look for duplicate calls, useless polling and blind retries.",
+                "请排查重复请求、无效轮询和盲目重试。",
+            ),
             ASK_FOR_MORE,
         ],
     )
@@ -53,7 +58,10 @@ def allowance(data: Data) -> Message:
                 "Each booking adds {cap} searches at once, and the oldest day drops out at midnight UTC.",
                 "每笔预订立即增加 {cap} 次搜索；最早一天的用量在 UTC 零点移出窗口。",
             ).fill(**data),
-            Text("Reuse results that are still valid instead of searching again.", "请复用仍然有效的结果，避免重复搜索。"),
+            Text(
+                "Reuse results that are still valid instead of searching again.",
+                "请复用仍然有效的结果，避免重复搜索。",
+            ),
             ASK_FOR_MORE,
         ],
     )

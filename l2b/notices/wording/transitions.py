@@ -41,9 +41,12 @@ OVERRIDDEN = Text("The operator changed this state.", "运营方调整了此状�
 
 ALL_LIVE = Text("Requests go live as usual.", "请求照常实时处理。")
 CONTROL_MAY_FOLLOW = Text(
-    "Requests go live for now, but sustained excess brings control.", "请求目前仍实时处理，但持续超限将触发管控。"
+    "Requests go live for now, but sustained excess brings control.",
+    "请求目前仍实时处理，但持续超限将触发管控。",
 )
-ONLY_OBSERVED = Text("The rule is not enforced, so no request is blocked.", "该规则未启用管控，不会拦截请求。")
+ONLY_OBSERVED = Text(
+    "The rule is not enforced, so no request is blocked.", "该规则未启用管控，不会拦截请求。"
+)
 IN_SHADOW = Text("This is a shadow rule, which the client cannot see.", "这是影子规则，客户不可见。")
 ORDERS_PASS = Text("Control on ORDER blocks no order.", "ORDER 处于管控状态时不会拦截任何订单。")
 CACHED_OR_LIVE = Text(
@@ -56,7 +59,10 @@ CACHED_OR_REJECTED = Text(
 )
 
 CUT_WASTE = [
-    Text("Look for duplicate requests, useless polling and blind retries.", "请排查重复请求、无效轮询和盲目重试。"),
+    Text(
+        "Look for duplicate requests, useless polling and blind retries.",
+        "请排查重复请求、无效轮询和盲目重试。",
+    ),
     Text("Reuse offers and sessions that are still valid.", "请复用仍然有效的报价和会话。"),
 ]
 WHILE_CONTROLLED = [

@@ -1,0 +1,23 @@
+"""Mailing a client's owners when one of its channels is disabled, since it may have no other."""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from portal.models import Membership
+from webhooks import channels, wording
+from webhooks.models import Channel
+from webhooks.no_mail import mail_is_set_up
+from webhooks.signals import channel_disabled
+from webhooks.transports import mail
+
+
+@receiver(channel_disabled)
+def mail_the_owners(channel: Channel, **signal: Any) -> None:
+    if channel.client and mail_is_set_up():
+        owners = Membership.objects.filter(client=channel.client, role=Membership.Role.OWNER)
+        addresses = {getattr(m.user, m.user.get_email_field_name(), "") for m in owners if m.user.is_active}
+        message = wording.disabled(channels.failure_report(channel))
+        mail.connect().send_messages(
+            [mail.compose([message], channel.language, to) for to in addresses if to]
+        )

@@ -1,0 +1,1 @@
+from tests.support.receivers import hook, loopback, mailbox, robot  # noqa: F401
