@@ -6,10 +6,12 @@ from typing import Any
 
 from django.db import transaction
 
-from l2b.config.changes import ChangeSet, InvalidConfiguration
+from l2b.config import values
+from l2b.config.changes import ChangeSet, Entries, InvalidConfiguration
+from l2b.config.sections import Accounts, installed_sections
 from l2b.evaluation import adopt_rules
 
-__all__ = ["InvalidConfiguration", "apply", "read"]
+__all__ = ["InvalidConfiguration", "apply", "apply_entries", "read"]
 
 # Ten thousand rules take about two megabytes.
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -28,11 +30,29 @@ def read(path: Path) -> dict[str, Any]:
         raise InvalidConfiguration([f"{path} is not valid TOML: {error}."]) from None
 
 
-@transaction.atomic
 def apply(document: dict[str, Any], *, dry_run: bool = False, prune: bool = False) -> ChangeSet:
-    changes = ChangeSet(document, prune=prune)
+    _check_shape(document)
+    entries = {section: section.entries(document) for section in installed_sections()}
+    return apply_entries(entries, dry_run=dry_run, prune=prune)
+
+
+@transaction.atomic
+def apply_entries(entries: Entries, *, dry_run: bool = False, prune: bool = False) -> ChangeSet:
+    changes = ChangeSet(entries, prune=prune)
     changes.write()
-    changes.effects = adopt_rules()
+    changes.effects += adopt_rules()
     # A dry run does everything, so that it finds every fault that the real one would.
     transaction.set_rollback(dry_run)
     return changes
+
+
+def _check_shape(document: dict[str, Any]) -> None:
+    names = [section.name for section in installed_sections() if not isinstance(section, Accounts)]
+    problems = []
+    for name, tables in document.items():
+        if name not in names:
+            problems.append(f"There is no section “{name}”.{values.suggestion(name, names)}")
+        elif not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+            problems.append(f"Start each {name} with [[{name}]], in double brackets.")
+    if problems:
+        raise InvalidConfiguration(problems)

@@ -1,6 +1,6 @@
 """Working out how a document differs from what is stored, and writing the difference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -9,7 +9,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import Model, ProtectedError
 
 from l2b.config import values
-from l2b.config.sections import SECTIONS, Accounts, Entry, Section
+from l2b.config.sections import Entry, Section, installed_sections
 from ratelimits.models import Plan, Revision
 
 MOST_PROBLEMS = 50
@@ -17,6 +17,7 @@ MOST_PROBLEMS = 50
 NAMES = ("code", "name")
 
 Identity = tuple[str, ...]
+Entries = Mapping[Section, Iterable[Entry]]
 
 
 class InvalidConfiguration(Exception):
@@ -42,18 +43,18 @@ class SectionChanges:
 class ChangeSet:
     """Make and write it inside one transaction."""
 
-    def __init__(self, document: dict[str, Any], *, prune: bool = False) -> None:
+    def __init__(self, entries: Entries, *, prune: bool = False) -> None:
         self.prune = prune
         self.effects: list[str] = []
         self.by_model: dict[Any, SectionChanges] = {}
-        sections = [section for section in SECTIONS if section.is_installed]
-        _check_shape(document, [section.name for section in sections if not isinstance(section, Accounts)])
         Revision.objects.wait_for_other_writers()
         Plan.objects.sandbox()
         problems: list[str] = []
-        for section in sections:
+        for section in installed_sections():
             changes = self.by_model[section.model] = SectionChanges(section, _stored_rows(section))
-            for entry in section.entries(document):
+            for entry in section.with_stored_secrets(
+                entries.get(section, ()), changes.rows.values(), self.effects
+            ):
                 problems += (f"{entry.place}: {problem}" for problem in self._take(changes, entry))
                 if len(problems) >= MOST_PROBLEMS:
                     raise InvalidConfiguration([*problems, "There may be more."])
@@ -153,20 +154,8 @@ class ChangeSet:
         return row
 
 
-def _check_shape(document: dict[str, Any], names: list[str]) -> None:
-    problems = []
-    for name, tables in document.items():
-        if name not in names:
-            problems.append(f"There is no section “{name}”.{values.suggestion(name, names)}")
-        elif not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-            problems.append(f"Start each {name} with [[{name}]], in double brackets.")
-    if problems:
-        raise InvalidConfiguration(problems)
-
-
 def _stored_rows(section: Section) -> dict[Identity, Model]:
-    related = [name for name, model_field in section.fields.items() if model_field.is_relation]
-    rows = section.model._default_manager.select_related(*related).order_by("pk")
+    rows = section.stored()
     return {tuple(_identity_part(name, getattr(row, name)) for name in section.identity): row for row in rows}
 
 
@@ -176,12 +165,11 @@ def _identity_part(name: str, value: Any) -> str:
 
 def _validate(section: Section, row: Model, problems: dict[str, list[str]]) -> None:
     # References are checked here without a query each, and may be to rows not yet saved.
-    references = [name for name, model_field in section.fields.items() if model_field.is_relation]
-    for name in references:
+    for name in section.references:
         if not section.fields[name].null and getattr(row, name, None) is None:
             problems.setdefault(name, ["It is required."])
     try:
-        row.clean_fields(exclude=[*references, *problems])
+        row.clean_fields(exclude=[*section.references, *problems])
         if not problems:
             row.clean()
     except ValidationError as error:

@@ -1,15 +1,17 @@
 """The kinds of entry in a configuration file, and the models they stand for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.apps import apps
-from django.db.models import Field, Model
+from django.db.models import Field, Model, QuerySet
 
 from ratelimits.models import Environment
 from ratelimits.models.plans import SANDBOX_PLAN
+
+STORED = "stored:"
 
 
 class Entry(NamedTuple):
@@ -39,6 +41,25 @@ class Section:
         return {
             field.name: field for field in self.model._meta.fields if field.editable and not field.primary_key
         }
+
+    @cached_property
+    def references(self) -> list[str]:
+        return [name for name, field in self.fields.items() if field.is_relation]
+
+    def stored(self) -> QuerySet[Any]:
+        return self.model._default_manager.select_related(*self.references).order_by("pk")
+
+    def exported(self, row: Any) -> dict[str, Any]:
+        """Empty fields too, because one that is left out would keep whatever is stored."""
+        named = {name: value for name in self.identity if (value := getattr(row, name))}
+        others = {name: getattr(row, name) for name in self.fields if name not in self.identity}
+        return {name: value for name, value in (named | others).items() if name not in self.secrets}
+
+    def with_stored_secrets(
+        self, entries: Iterable[Entry], rows: Iterable[Any], notes: list[str]
+    ) -> Iterable[Entry]:
+        """Put back what `exported` could only point to. An entry that this cannot be done for gets a note."""
+        return entries
 
     def entries(self, document: dict[str, list[dict[str, Any]]]) -> Iterator[Entry]:
         for number, table in enumerate(document.get(self.name, []), start=1):
@@ -111,6 +132,11 @@ class Routes(Section):
                 return table
         return {"search_when": ""} | table
 
+    def exported(self, row: Any) -> dict[str, Any]:
+        values = super().exported(row)
+        values["search"] = values.pop("search_when") or row.search
+        return values
+
 
 class Channels(Section):
     def shown(self, name: str, value: Any) -> str:
@@ -121,6 +147,25 @@ class Channels(Section):
             except ValueError:
                 pass
         return super().shown(name, value)
+
+    def exported(self, row: Any) -> dict[str, Any]:
+        return super().exported(row) | {"target": row.target if row.kind == "email" else self._pointer(row)}
+
+    def with_stored_secrets(
+        self, entries: Iterable[Entry], rows: Iterable[Any], notes: list[str]
+    ) -> Iterator[Entry]:
+        targets = {(str(row.client or "").lower(), self._pointer(row)): row.target for row in rows}
+        for place, values in entries:
+            client, target = str(values.get("client", "")).strip().lower(), str(values.get("target"))
+            if not target.startswith(STORED):
+                yield Entry(place, values)
+            elif (client, target) in targets:
+                yield Entry(place, values | {"target": targets[client, target]})
+            else:
+                notes.append(f"Skipped {place}: its URL is not stored here. Write the URL as its target.")
+
+    def _pointer(self, row: Any) -> str:
+        return f"{STORED}{row.pk}@{self.shown('target', row.target)}"
 
 
 def _is_account(name: str, value: Any) -> bool:
@@ -140,3 +185,11 @@ SECTIONS = [
         "channel", "l2b_webhooks.Channel", ("client", "environment", "kind", "target"), ("target", "secret")
     ),
 ]
+
+
+def installed_sections() -> list[Section]:
+    return [section for section in SECTIONS if section.is_installed]
+
+
+def section_of(model: type[Model]) -> Section:
+    return next(section for section in SECTIONS if section.model_label == model._meta.label)

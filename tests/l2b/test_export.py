@@ -1,0 +1,67 @@
+import tomllib
+
+import pytest
+
+from l2b import config
+from l2b.gateway.models import Route, Upstream
+from l2b.models import Carrier, Rule
+from ratelimits.models import Account, Client, Plan
+from tests.support.api import configure, l2b, set_limits, set_rule
+from webhooks.models import Channel
+
+ROBOT = "https://oapi.dingtalk.com/robot/send?access_token=s3cr3t"
+
+
+@pytest.fixture
+def exported(configured):
+    configure("""
+        [[upstream]]
+        name = "supplier"
+        live_headers = { x-token = "s3cr3t" }
+        [[carrier]]
+        code = "NO"
+        name = "\\"Neos\\" \\\\ 航空"
+        [[plan]]
+        name = "standard"
+        rate_per_second = 0.5
+        price_per_excess_search = 0.000005
+        [[client]]
+        code = "ACME"
+        upstream_headers = { a = "s3cr3t" }
+        live = { burst = 7, net_cancellations = false, upstream_headers = { a = "s3cr3t" } }
+        [[rule]]
+        client = "ACME"
+        limit = 62.5
+        base_orders = 1
+        [[route]]
+        method = "POST"
+        path = "/search.do"
+        search = "!(body.requestId)"
+    """)
+    Channel.objects.create(kind="dingtalk", target=ROBOT, secret="SECs3cr3t")
+    return l2b("export")
+
+
+def test_an_export_holds_no_secret_and_applying_it_loses_none(exported):
+    assert "s3cr3t" not in exported
+    changes = configure(exported, prune=True)
+    assert (list(changes.differences()), changes.effects) == ([], [])
+    assert Channel.objects.values_list("target", "secret").get(kind="dingtalk") == (ROBOT, "SECs3cr3t")
+    assert Upstream.objects.get().live_headers == {"x-token": "s3cr3t"}
+
+
+def test_an_export_undoes_later_changes(exported):
+    set_rule(limit=1)
+    set_limits(daily_quota=5, scopes=["x"])
+    configure(exported)
+    assert l2b("export") == exported
+
+
+def test_an_export_rebuilds_an_empty_site_and_says_which_channels_it_cannot(exported):
+    for model in Rule, Route, Upstream, Carrier, Channel, Account, Client, Plan:
+        model.objects.all().delete()
+    document = tomllib.loads(exported)
+    assert "(live dingtalk" in config.apply(document).effects[-1]
+    rebuilt = tomllib.loads(l2b("export"))
+    assert rebuilt.keys() == document.keys() - {"channel"}
+    assert all(sorted(rebuilt[name], key=str) == sorted(document[name], key=str) for name in rebuilt)
