@@ -1,0 +1,18 @@
+import pytest
+
+from l2b.models.audit import AuditEntry
+
+
+@pytest.fixture
+def logged(configured):
+    """Returns the entries made since it was last called."""
+
+    def logged(*fields):
+        entries = list(
+            AuditEntry.objects.order_by("pk").values_list(*fields or ("action", "subject", "old", "new"))
+        )
+        AuditEntry.objects.all().delete()
+        return entries
+
+    logged()
+    return logged
