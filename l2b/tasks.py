@@ -1,8 +1,9 @@
 import time
 
 from celery import shared_task
+from django.utils import timezone
 
-from l2b import evaluation, slots
+from l2b import evaluation, retention, slots, statements
 
 
 @shared_task(name="l2b.evaluate", ignore_result=True)
@@ -15,3 +16,9 @@ def evaluate() -> None:
 @shared_task(name="l2b.evaluate_batch", ignore_result=True)
 def evaluate_batch(account_ids: list[int], slot: int) -> None:
     evaluation.evaluate_batch(account_ids, slot, time.time())
+
+
+@shared_task(name="l2b.prune", ignore_result=True)
+def prune() -> None:
+    statements.note_terms()
+    retention.prune(timezone.now())
