@@ -8,8 +8,20 @@ from django.http import HttpRequest
 
 from l2b import ledger
 from l2b.admin.read_only import ReadOnly
+from l2b.admin.transfer import Transferable
+from l2b.audit import entries as audit
 from l2b.models import Booking, BookingAttempt, Carrier
 from l2b.models.carriers import normalise_code
+
+MOST_NAMED = 1000
+
+
+def _note(action: str, bookings: QuerySet[Any]) -> None:
+    if count := bookings.count():
+        named = bookings.values_list("account__client__code", "account__environment", "reference")
+        first = [" ".join(words) for words in named[:MOST_NAMED]]
+        subject = first[0] if count == 1 else f"{first[0]} and {count - 1:,} more"
+        audit.note(Booking, action, subject, {"bookings": first})
 
 
 class BookingForm(forms.ModelForm[Booking]):
@@ -21,7 +33,7 @@ class BookingForm(forms.ModelForm[Booking]):
 
 
 @admin.register(Booking)
-class BookingAdmin(ReadOnly, admin.ModelAdmin[Booking]):
+class BookingAdmin(ReadOnly, Transferable, admin.ModelAdmin[Booking]):
     """Ops add and void entries. Nothing is edited or deleted."""
 
     form = BookingForm
@@ -31,6 +43,7 @@ class BookingAdmin(ReadOnly, admin.ModelAdmin[Booking]):
     search_fields = ["=reference", "account__client__code"]
     autocomplete_fields = ["account"]
     actions = ["void"]
+    show_full_result_count = False
 
     def get_fields(self, request: HttpRequest, obj: Booking | None = None) -> Any:
         return self.list_display if obj else ["account", "reference", "carrier", "booked_at"]
@@ -44,9 +57,12 @@ class BookingAdmin(ReadOnly, admin.ModelAdmin[Booking]):
     def save_model(self, request: HttpRequest, obj: Booking, form: Any, change: bool) -> None:
         ledger.record([ledger.Entry(obj.account_id, obj.reference, obj.carrier, obj.booked_at)])
         obj.pk = obj.account.bookings.get(reference=obj.reference).pk
+        _note("created", Booking.objects.filter(pk=obj.pk))
 
     @admin.action(description="Void selected bookings", permissions=["void"])
+    @transaction.atomic
     def void(self, request: HttpRequest, bookings: QuerySet[Booking]) -> None:
+        _note("voided", bookings.filter(voided_at=None))
         self.message_user(request, f"Voided {ledger.void(bookings)}. They no longer count.")
 
 
@@ -73,9 +89,12 @@ class BookingAttemptAdmin(ReadOnly, admin.ModelAdmin[BookingAttempt]):
             self.message_user(request, advice, messages.WARNING)
         named = attempts.exclude(reference="").values_list("account", "reference", "carrier", "started_at")
         entries = [ledger.Entry(*row) for row in named]
+        _note("marked paid", attempts.exclude(reference=""))
         ledger.record(entries)
         self.message_user(request, f"Recorded {len(entries)}.")
 
     @admin.action(description="Dismiss: record no booking", permissions=["resolve"])
+    @transaction.atomic
     def mark_unpaid(self, request: HttpRequest, attempts: QuerySet[BookingAttempt]) -> None:
+        _note("dismissed", attempts)
         self.message_user(request, f"Dismissed {attempts.delete()[0]}.")

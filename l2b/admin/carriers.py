@@ -4,11 +4,12 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
 from l2b import sightings
+from l2b.admin.transfer import Transferable
 from l2b.models import Carrier
 
 
 @admin.register(Carrier)
-class CarrierAdmin(admin.ModelAdmin[Carrier]):
+class CarrierAdmin(Transferable, admin.ModelAdmin[Carrier]):
     list_display = ["code", "name"]
     search_fields = ["code", "name"]
     change_list_template = "l2b/admin/list_with_sightings.html"

@@ -1,1 +1,1 @@
-"""Tables as CSV and xlsx files."""
+"""Tables as CSV and xlsx files. Faults in a file are `ValidationError`s that name the row and the cause."""

@@ -38,7 +38,7 @@ def _write_csv(file: IO[bytes], rows: Rows) -> None:
 
 
 def _write_xlsx(file: IO[bytes], rows: Rows) -> None:
-    # Imported here because it would add a fifth of a second to the start of every worker and command.
+    # Imported here because it would slow the start of every worker and command.
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 

@@ -6,7 +6,15 @@ from ratelimits.models.plans import SANDBOX_PLAN, Plan
 
 @admin.register(Plan)
 class PlanAdmin(admin.ModelAdmin[Plan]):
-    list_display = ["name", "rate_per_second", "burst", "daily_quota", "searches_per_booking", "mode"]
+    list_display = [
+        "name",
+        "rate_per_second",
+        "burst",
+        "daily_quota",
+        "searches_per_booking",
+        "mode",
+        "price_per_excess_search",
+    ]
     search_fields = ["name"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Plan | None = None) -> list[str]:

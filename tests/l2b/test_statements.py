@@ -5,7 +5,9 @@ import pytest
 
 from l2b import ledger, statements
 from l2b.models import Booking
+from l2b.models.totals import AccountStatement
 from ratelimits.models import Account, DailySearches
+from tests.l2b.test_admin import url
 from tests.support.api import configure
 
 FEBRUARY = date(2027, 2, 1)
@@ -74,3 +76,10 @@ def test_a_plan_without_a_cap_or_a_price_charges_nothing(february):
     set_plan('searches_per_booking = ""\nprice_per_excess_search = ""')
     made = statements.for_account(account(), FEBRUARY)
     assert (made.allowance, made.excess_searches, made.fee) == (None, 0, None)
+
+
+def test_ops_see_a_month_and_download_it(february, admin_client):
+    chosen = {"month": "2027-02", "environment__exact": "live"}
+    assert "6.01 EUR" in admin_client.get(url(AccountStatement, "changelist"), chosen).text
+    saved = admin_client.get(url(AccountStatement, "export"), chosen).getvalue().decode()
+    assert saved.splitlines()[1:] == ["2027-02,ACME,live,28,5001,2,2500.50,3800,1201,0.005,6.01,EUR,true"]

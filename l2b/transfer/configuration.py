@@ -1,0 +1,74 @@
+"""Carriers and rules: each row is an entry of the configuration file, and is checked as one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+
+from l2b import config
+from l2b.config.exporting import written
+from l2b.config.sections import Entry, Section, section_of
+from l2b.config.values import NUMBER_FIELDS
+from l2b.models import Carrier, Rule
+from l2b.sheets import numbers
+from l2b.sheets.header import Layout
+from l2b.sheets.reading import Row, Source
+from l2b.sheets.writing import Rows
+from l2b.transfer.kind import Exportable, Report
+
+MOST_ROWS = 200_000
+
+
+class Configuration(Exportable):
+    required: tuple[str, ...] = ()
+
+    @property
+    def section(self) -> Section:
+        return section_of(self.model)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(
+            list(dict.fromkeys([*self.section.identity, *self.section.fields])), self.required, MOST_ROWS
+        )
+
+    def load(self, source: Source, *, dry_run: bool) -> Report:
+        try:
+            changes = config.apply_entries({self.section: self._entries(source)}, dry_run=dry_run)
+        except config.InvalidConfiguration as error:
+            raise ValidationError(list(error.problems)) from None
+        own = changes.by_model[self.model]
+        new, changed = len(own.created), len(own.updated)
+        summary = f"{new:,} new, {changed:,} changed, {len(own.places) - new - changed:,} unchanged."
+        return Report(summary, list(changes.differences()), changes.effects)
+
+    def dump(self, queryset: QuerySet[Any]) -> Rows:
+        columns = self.layout.columns
+        for row in queryset.select_related(*self.section.references).iterator():
+            yield [written(getattr(row, name)) for name in columns]
+
+    def _entries(self, source: Source) -> Iterator[Entry]:
+        fields = self.section.fields
+        for row in source.rows(self.layout):
+            # An empty cell empties a field that may be empty, and leaves any other as it is.
+            given = [name for name, text in row.cells.items() if text or fields[name].blank]
+            yield Entry(f"row {row.number}", {name: self._value(row, name) for name in given})
+
+    def _value(self, row: Row, name: str) -> str:
+        text = row.cells[name]
+        if not isinstance(self.section.fields[name], NUMBER_FIELDS):
+            return text
+        try:
+            return numbers.plain(text.removesuffix("%").strip() if name.endswith("_percent") else text)
+        except ValidationError as error:
+            raise ValidationError(f"row {row.number}: {name}: {error.message}") from None
+
+
+class Carriers(Configuration):
+    model = Carrier
+    required = ("code",)
+
+
+class Rules(Configuration):
+    model = Rule
