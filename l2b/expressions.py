@@ -1,6 +1,6 @@
 """JMESPath expressions, which say where in a request or a response a fact is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jmespath
@@ -24,7 +24,7 @@ def compile_expression(source: str) -> Expression:
     def search(document: Any) -> Any:
         try:
             return _interpreter.visit(tree, document)
-        except (JMESPathError, TypeError):
+        except (ValueError, TypeError, ArithmeticError):
             return None
 
     return search
@@ -45,8 +45,32 @@ def validate_expression(source: str) -> None:
     except JMESPathError as error:
         raise ValidationError(f"This is not JMESPath: {str(error).splitlines()[0].rstrip(':')}.") from None
     for node in nodes:
-        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
-            raise ValidationError(f"JMESPath has no function “{node['value']}”.")
+        if node["type"] == "function_expression":
+            _check_call(node["value"], len(node["children"]))
+
+
+def check_roots(source: str, offered: Sequence[str]) -> None:
+    """Refuse a valid expression that starts from a name it will never be given."""
+    for name in _roots(jmespath.compile(source).parsed):
+        if name not in offered:
+            raise ValidationError(f"It starts from {', '.join(offered)}. Did you mean body.{name}?")
+
+
+def _check_call(name: str, given: int) -> None:
+    if name not in Functions.FUNCTION_TABLE:
+        raise ValidationError(f"JMESPath has no function “{name}”.")
+    parameters = Functions.FUNCTION_TABLE[name]["signature"]
+    if given < len(parameters) or (given > len(parameters) and not parameters[-1].get("variadic")):
+        raise ValidationError(f"{name}() takes {len(parameters)} argument(s), not {given}.")
+
+
+def _roots(node: Node) -> list[str]:
+    if node["type"] == "field":
+        return [node["value"]]
+    if node["type"] in ("slice", "expref"):
+        return []
+    is_chain = node["type"] in ("subexpression", "index_expression", "pipe") or "projection" in node["type"]
+    return [name for child in node["children"][: 1 if is_chain else None] for name in _roots(child)]
 
 
 def _nodes(source: str) -> list[Node]:

@@ -1,8 +1,10 @@
 import jmespath
+import pytest
+from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from l2b.expressions import compile_expression
+from l2b.expressions import check_roots, compile_expression, validate_expression
 
 names = st.sampled_from("ab")
 documents = st.recursive(
@@ -26,3 +28,19 @@ def test_expressions_mean_what_the_library_says(source, values):
 
 def test_a_value_of_the_wrong_type_is_no_value():
     assert compile_expression("length(a)")({"a": 7}) is None
+    assert compile_expression("ceil(to_number(a))")({"a": "inf"}) is None
+
+
+def test_a_call_with_the_wrong_number_of_arguments_is_refused():
+    validate_expression("not_null(a, b, c)")
+    with pytest.raises(ValidationError, match="takes 1 argument"):
+        validate_expression("length()")
+
+
+@pytest.mark.parametrize(
+    "form", ["{}.a[0].b", "!({}.a)", "body.a || {}.b", "{}.a[?b == c].d | [0]", "join('', [{}.a])"]
+)
+def test_an_expression_must_start_from_what_it_is_given(form):
+    check_roots(form.format("body"), ["body", "query"])
+    with pytest.raises(ValidationError, match=r"Did you mean body\.segments"):
+        check_roots(form.format("segments"), ["body", "query"])

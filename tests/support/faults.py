@@ -1,7 +1,9 @@
 """Making the tests' own servers fail."""
 
+import os
 import signal
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
@@ -27,6 +29,22 @@ def postgres_stopped(private_servers):
         connection.close()
         connection.close_pool()
         watcher.poll()
+
+
+@contextmanager
+def postgres_paused(private_servers):
+    postgres, _ = private_servers
+    pid = postgres.child.pid
+    # Each of its processes leads a group of its own.
+    postgres.child.send_signal(signal.SIGSTOP)
+    backends = [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    try:
+        for backend in backends:
+            os.kill(backend, signal.SIGSTOP)
+        yield
+    finally:
+        for process in (*backends, pid):
+            os.kill(process, signal.SIGCONT)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import environ
 
 from l2b.schedule import BEAT_SCHEDULE
 from l2b.site.data import DataFolder
+from l2b.site.database import Connection
 
 env = environ.Env()
 
@@ -51,7 +52,13 @@ DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", default="") or
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DATABASES["default"]["OPTIONS"] = {
     "connect_timeout": 3,
-    "pool": {"min_size": 1, "max_size": 16, "timeout": 3, "reconnect_timeout": 2},
+    "pool": {
+        "min_size": 1,
+        "max_size": 16,
+        "timeout": 3,
+        "reconnect_timeout": 2,
+        "connection_class": Connection,
+    },
 } | DATABASES["default"].get("OPTIONS", {})
 
 REDIS_URL = env.str("REDIS_URL", default="") or L2B_DATA.redis_url
