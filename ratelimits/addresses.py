@@ -5,6 +5,8 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
+
 from ratelimits.conf import conf
 
 Address = IPv4Address | IPv6Address
@@ -15,7 +17,7 @@ def client_address(meta: Mapping[str, Any]) -> str:
     """The socket's peer or, behind trusted proxies, the nearest forwarded address that is not one of them."""
     address: str = meta.get("REMOTE_ADDR", "")
     if conf.trusted_proxies:
-        proxies = _networks(tuple(conf.trusted_proxies))
+        proxies = _proxies(tuple(conf.trusted_proxies))
         hops = [hop for hop in meta.get("HTTP_X_FORWARDED_FOR", "").split(",") if hop.strip()]
         while hops and address in proxies:
             address = str(parse_address(hops.pop()) or "unknown")
@@ -37,7 +39,11 @@ def parse_address(text: str) -> Address | None:
 
 
 def parse_network(text: str) -> Network:
-    return ip_network(text.strip(), strict=False)
+    network = ip_network(text.strip(), strict=False)
+    # Callers' addresses lose their IPv4 mapping, so a rule that kept it would match nobody.
+    if isinstance(network, IPv6Network) and (mapped := network.network_address.ipv4_mapped):
+        return IPv4Network((mapped, network.prefixlen - 96))
+    return network
 
 
 class Networks:
@@ -56,4 +62,9 @@ def _contains(networks: Networks, text: str) -> bool:
     return address is not None and any(address in network for network in networks.networks)
 
 
-_networks = lru_cache(Networks)
+@lru_cache
+def _proxies(networks: tuple[str, ...]) -> Networks:
+    try:
+        return Networks(networks)
+    except ValueError as error:
+        raise ImproperlyConfigured(f"L2B_TRUSTED_PROXIES takes addresses and networks: {error}.") from None

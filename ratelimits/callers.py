@@ -1,6 +1,6 @@
 """What a worker remembers about a key and its account."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ratelimits.addresses import Networks
@@ -23,8 +23,9 @@ class Caller:
     live_approved: bool
     scopes: list[str]
     allowed_ips: list[str]
-    upstream_headers: dict[str, str]
+    upstream_headers: dict[str, str] = field(repr=False)
     limits: Limits
+    has_unreadable_secrets: bool = False
 
     # Made on first use: a reload builds every caller, and most are idle.
 

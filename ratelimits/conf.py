@@ -23,6 +23,8 @@ class Setting(Generic[T]):
         value = getattr(settings, self.name) if hasattr(settings, self.name) else self._from_environment()
         if self.minimum is not None and value < self.minimum:
             raise ImproperlyConfigured(f"{self.name} must be at least {self.minimum}, not {value}.")
+        if isinstance(self.default, list) and isinstance(value, str):
+            raise ImproperlyConfigured(f"{self.name} must be a list, not a string.")
         # The instance's own attribute now hides this descriptor, so later reads cost nothing.
         conf.__dict__[self.attribute] = value
         return cast(T, value)
@@ -49,6 +51,7 @@ class RateLimitSettings(Settings):
     key_headers = Setting(["x-atlas-client-secret"])
     trusted_proxies = Setting[list[str]]([])
     encryption_keys = Setting[list[str]]([])
+    ops_tokens = Setting[list[str]]([])
     error_renderer = Setting("ratelimits.errors.render_json")
 
 

@@ -1,81 +1,49 @@
-"""Finding the caller from the key in a request."""
+"""Finding the caller from the key or the signature in a request."""
 
 import time
 from collections.abc import Callable, Mapping
 from functools import cache
 from operator import attrgetter
-from typing import Any
 
 from django.http import HttpRequest
 
-from ratelimits import redis_keys
+from ratelimits import nonces, redis_keys
 from ratelimits.callers import Caller
 from ratelimits.conf import conf
 from ratelimits.errors import Error, Refusal
+from ratelimits.known_keys import KnownKeys, load_keys
 from ratelimits.mirrors import Mirror, database_unavailable, watcher
-from ratelimits.models import Account, ApiKey, Environment
 from ratelimits.models.keys import digest_of
+from ratelimits.signatures import SignedRequest
 from ratelimits.store import RedisUnavailable, urgent
 
 # How often an unknown key may send a worker to PostgreSQL while Redis cannot say whether keys were issued.
 BLIND_REFRESHES_PER_SECOND = 10
 
-
-def load_callers() -> dict[str, Caller]:
-    # Keys are read first: an account made between the two queries then has no key, rather than the reverse.
-    keys = list(
-        ApiKey.objects.filter(revoked_at=None, signing=False).values_list(
-            "digest", "pk", "expires_at", "account_id"
-        )
-    )
-    accounts = {
-        account.pk: _account_facts(account)
-        for account in Account.objects.select_related("client").prefetch_related("plan")
-    }
-    return {
-        digest: Caller(key_id, expires_at.timestamp() if expires_at else None, **accounts[account_id])
-        for digest, key_id, expires_at, account_id in keys
-        if account_id in accounts
-    }
-
-
-def _account_facts(account: Account) -> dict[str, Any]:
-    client = account.client
-    return {
-        "account_id": account.pk,
-        "client_id": client.pk,
-        "client": client.code,
-        "environment": account.environment,
-        "is_sandbox": account.environment == Environment.SANDBOX,
-        "suspended": client.suspended,
-        "live_approved": client.live_approved,
-        "scopes": account.scopes,
-        "allowed_ips": account.allowed_ips,
-        "upstream_headers": account.upstream_headers or client.upstream_headers,
-        "limits": account.limits,
-    }
+ReadBody = Callable[[HttpRequest], bytes]
 
 
 class Keyring:
     def __init__(self) -> None:
-        self.callers = Mirror("keys", load_callers)
+        self.callers = Mirror("keys", load_keys)
         self._last_issue: object = None
 
-    def identify(
-        self, request: HttpRequest, now: float, read_body: Callable[[HttpRequest], bytes] = attrgetter("body")
-    ) -> Caller:
-        secret = presented_secret(request.META)
-        if not secret:
-            raise Refusal(Error.INVALID_API_KEY, "No API key was sent. Send 'Authorization: Bearer KEY'.")
-        digest = digest_of(secret)
-        caller = self.callers.current.get(digest) or self._newest_callers().get(digest)
-        if caller is None:
-            raise Refusal(Error.INVALID_API_KEY, "This API key is unknown or revoked. Check it, or make one.")
+    def identify(self, request: HttpRequest, now: float, read_body: ReadBody = attrgetter("body")) -> Caller:
+        """A signed call's nonce is spent when the caller's meter is charged, so charge it and obey."""
+        keys = self.callers.current
+        try:
+            caller = _find(keys, request, now, read_body)
+        except NotKnown:
+            if (newest := self._newest_keys()) is keys:
+                raise
+            caller = _find(newest, request, now, read_body)
         if caller.expires_at is not None and now >= caller.expires_at:
-            raise Refusal(Error.INVALID_API_KEY, "This API key has expired. Make a new one.")
+            raise Refusal(Error.INVALID_API_KEY, "This API key has expired or was replaced. Use a newer one.")
+        if caller.has_unreadable_secrets:
+            raise _unreadable()
         return caller
 
-    def _newest_callers(self) -> dict[str, Caller]:
+    def _newest_keys(self) -> KnownKeys:
         """Go to PostgreSQL only if a key was issued since last time, so that wrong keys cost it nothing."""
         if watcher.database_is_down:
             raise database_unavailable()
@@ -89,14 +57,52 @@ class Keyring:
         return self.callers.current
 
 
-def presented_secret(meta: Mapping[str, str]) -> str:
+class NotKnown(Refusal):
+    """A refusal that a key issued or rotated a moment ago would get too."""
+
+
+def _find(keys: KnownKeys, request: HttpRequest, now: float, read_body: ReadBody) -> Caller:
+    # A partner may also send credentials that are meant for something else, so each is tried.
+    meta = request.META
+    bearer = bearer_secret(meta)
+    if bearer and (caller := keys.bearers.get(digest_of(bearer))):
+        return caller
+    secrets = [bearer, *(meta.get(meta_name(header), "").strip() for header in conf.key_headers)]
+    digests = [digest_of(secret) for secret in secrets if secret]
+    for digest in digests:
+        if caller := keys.bearers.get(digest):
+            return caller
+    if not keys.signing_digests.isdisjoint(digests):
+        message = "This is a signing key: sign requests with it, and never send it. Rotate it now."
+        raise Refusal(Error.INVALID_API_KEY, message)
+    if "HTTP_X_KEY_ID" in meta or ("HTTP_X_SIGNATURE" in meta and not digests):
+        return _find_signer(keys, request, now, read_body)
+    if digests:
+        raise NotKnown(Error.INVALID_API_KEY, "This API key is unknown or revoked. Check it, or make one.")
+    raise Refusal(Error.INVALID_API_KEY, "No API key was sent. Send 'Authorization: Bearer KEY'.")
+
+
+def _find_signer(keys: KnownKeys, request: HttpRequest, now: float, read_body: ReadBody) -> Caller:
+    signed = SignedRequest(request, now, read_body)
+    signers = keys.signers.get(signed.key_id)
+    if signers is None:
+        raise NotKnown(Error.INVALID_API_KEY, "X-Key-Id names no signing key, or a revoked one. Check it.")
+    for secret, caller in signers:
+        if not secret:
+            raise _unreadable()
+        if signed.was_signed_with(secret):
+            return nonces.spending(signed.nonce, caller, now, signed.valid_until)
+    raise NotKnown(Error.INVALID_SIGNATURE, signed.describe_mismatch())
+
+
+def _unreadable() -> Refusal:
+    message = "The server cannot decrypt this account's secrets. Nothing was done; tell the operator."
+    return NotKnown(Error.SERVICE_UNAVAILABLE, message)
+
+
+def bearer_secret(meta: Mapping[str, str]) -> str:
     scheme, _, secret = meta.get("HTTP_AUTHORIZATION", "").partition(" ")
-    if secret and scheme.lower() == "bearer":
-        return secret.strip()
-    for header in conf.key_headers:
-        if secret := meta.get(meta_name(header), ""):
-            return secret.strip()
-    return ""
+    return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 @cache
