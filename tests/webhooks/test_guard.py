@@ -86,7 +86,8 @@ def test_a_redirect_is_not_followed(hook):
 
 def test_a_huge_reply_is_not_read_to_its_end(hook):
     hook.channel()
-    hook.reply = Reply(b"x" * 200_000, headers=[])
+    # It breaks off after 300 kB, which would be a failure if that much were read.
+    hook.reply = Reply(b"FFFFFFFF\r\n" + b"x" * 300_000, headers=[("Transfer-Encoding", "chunked")])
     announce()
     deliver_due()
     assert Delivery.objects.get().status == "delivered"
