@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import orjson
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
@@ -36,12 +37,12 @@ class ChannelForm(forms.ModelForm[Channel]):
     """A URL or a secret can be replaced, but is never shown."""
 
     target = forms.CharField(
-        widget=forms.TextInput({"size": 80}),
+        widget=forms.TextInput({"class": "vTextField"}),
         help_text="A webhook's URL, an email address, or a DingTalk robot's URL.",
     )
     secret = forms.CharField(
         required=False,
-        widget=forms.TextInput({"size": 80, "autocomplete": "off"}),
+        widget=forms.TextInput({"class": "vTextField", "autocomplete": "off"}),
         help_text="A webhook gets one made for it. For a DingTalk robot that signs, its SEC… secret.",
     )
     events = forms.MultipleChoiceField(
@@ -152,9 +153,13 @@ class DeliveryAdmin(admin.ModelAdmin[Delivery]):
     list_select_related = ["channel__client"]
     search_fields = ["=notification_id", "channel__client__code"]
     show_full_result_count = False
-    fields = ["title", "channel", "notification_id", "created_at", "status", "due_at", "body"]
+    fields = ["title", "channel", "notification_id", "created_at", "status", "due_at", "payload"]
     inlines = [Attempts]
     actions = ["resend"]
+
+    def payload(self, delivery: Delivery) -> str:
+        indented = orjson.dumps(orjson.loads(delivery.body), option=orjson.OPT_INDENT_2).decode()
+        return format_html('<pre style="white-space: pre-wrap; margin: 0; padding: 0">{}</pre>', indented)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -52,6 +52,10 @@ class Courier:
         self._reset()
         os.register_at_fork(after_in_child=self._reset)
 
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._is_wanted = self._is_running = False
+
     def wake(self) -> threading.Thread | None:
         """Returns the thread, if this started one."""
         with self._lock:
@@ -62,10 +66,6 @@ class Courier:
             thread.start()
             self._is_running = True
             return thread
-
-    def _reset(self) -> None:
-        self._lock = threading.Lock()
-        self._is_wanted = self._is_running = False
 
     def _run(self) -> None:
         while self._carries_on():

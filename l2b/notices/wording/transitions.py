@@ -1,4 +1,5 @@
 # ruff: noqa: RUF001
+from l2b.models.dimensions import Reason
 from l2b.policy import Action, Mode, OnMiss, State
 from webhooks.events import Data, Message, Text, event_type
 
@@ -36,8 +37,16 @@ WARNED = Text("The look-to-book ratio is near or over its limit.", "查订比已
 CONTROLLED = Text("The look-to-book ratio has stayed over its limit.", "查订比持续超过上限。")
 RELEASED = Text("The ratio has fallen, but is still being watched.", "查订比已回落，但仍处于预警状态。")
 RECOVERED = Text("The look-to-book ratio is back to normal.", "查订比已恢复正常。")
-RULE_CHANGED = Text("The operator changed the rule.", "运营方调整了规则。")
-OVERRIDDEN = Text("The operator changed this state.", "运营方调整了此状态。")
+BY_OPS = {
+    Reason.RULE_CHANGED: Text("The operator changed the rule.", "运营方调整了规则。"),
+    Reason.EXEMPTED: Text("The operator granted an exemption.", "运营方已给予豁免。"),
+    Reason.EXEMPTION_ENDED: Text("An exemption has ended.", "豁免已结束。"),
+    Reason.CONTROL_OFF: Text("The operator switched control off.", "运营方已关闭管控。"),
+    Reason.CONTROL_ON: Text("Control is switched on again.", "管控已重新开启。"),
+    Reason.FORCED: Text("The operator set this state.", "运营方手动设置了此状态。"),
+    Reason.FORCE_ENDED: Text("The state that the operator set has ended.", "运营方手动设置的状态已结束。"),
+    Reason.ORDERS_GRANTED: Text("The operator granted extra orders.", "运营方已追加订单额度。"),
+}
 
 ALL_LIVE = Text("Requests go live as usual.", "请求照常实时处理。")
 CONTROL_MAY_FOLLOW = Text(
@@ -75,8 +84,8 @@ WHILE_CONTROLLED = [
 ]
 RAMP_UP = Text("Raise traffic gradually, and keep deduplicating.", "请逐步恢复流量，并继续对请求去重。")
 TRUST_HEADERS = Text(
-    "The x-l2b-* response headers, not this notice, give the current state.",
-    "当前状态以 x-l2b-* 响应头为准，而非本通知。",
+    "The x-l2b response headers, not this notice, give the current state.",
+    "当前状态以 x-l2b 响应头为准，而非本通知。",
 )
 
 
@@ -84,7 +93,7 @@ TRUST_HEADERS = Text(
 def describe(data: Data) -> Message:
     has_rule = data["limit"] is not None
     values = {**data, "hours": (data["windowMinutes"] or 0) // 60}
-    summary = Text("{cause} {effect}", "{cause}{effect}").fill(cause=_cause(data), effect=_effect(data))
+    summary = _together(_cause(data), _effect(data))
     facts: list[tuple[Text, Text | str]] = [
         (Text("Carrier", "航司"), data["carrier"]),
         (Text("Action", "接口"), data["action"]),
@@ -93,18 +102,17 @@ def describe(data: Data) -> Message:
     if has_rule:
         facts += [(name, value.fill(**values)) for name, value in FIGURES]
     facts.append((Text("Evaluated", "评估时间"), data["evaluatedAt"]))
-    brief = None
-    if has_rule:
-        is_shadow = data["mode"] == Mode.SHADOW
-        brief = Text("{figures} {note}", "{figures}{note}").fill(
-            figures=BRIEF.fill(**values), note=IN_SHADOW if is_shadow else ""
-        )
+    brief = _together(summary, BRIEF.fill(**values)) if has_rule else None
     return Message(TITLE.fill(**data), summary, facts, [*_advice(data), TRUST_HEADERS], brief=brief)
 
 
+def _together(first: Text, second: Text) -> Text:
+    return Text(f"{first.english} {second.english}", first.chinese + second.chinese)
+
+
 def _cause(data: Data) -> Text:
-    if data["reason"] != "evaluation":
-        return RULE_CHANGED if data["reason"] == "rule_changed" else OVERRIDDEN
+    if data["reason"] in BY_OPS:
+        return BY_OPS[data["reason"]]
     if data["state"] == State.WARNING:
         return RELEASED if data["previousState"] == State.CONTROL else WARNED
     return CONTROLLED if data["state"] == State.CONTROL else RECOVERED

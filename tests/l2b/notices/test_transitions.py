@@ -13,6 +13,9 @@ from django.test.utils import CaptureQueriesContext
 from l2b import evaluation, slots
 from l2b.evaluation.review import Review
 from l2b.models import Dimension, Rule
+from l2b.models.dimensions import Reason
+from l2b.notices.wording.transitions import BY_OPS
+from l2b.overrides import force_state
 from l2b.rulebook import Rulebook
 from tests.support.api import ROOT, configure, set_limits, set_rule
 from tests.support.receivers import SECRET, make_channel, part
@@ -93,6 +96,22 @@ def test_a_client_hears_only_what_it_can_see(api, clock, hook):
     assert (notices[-1]["limit"], notices[-1]["mode"]) == (None, None)
     assert len({data["windowEnd"] for data in notices}) == 4
     assert "changed the rule" in own.deliveries.latest("pk").message.summary.english
+
+
+def test_a_state_that_ops_force_is_announced_with_its_reason(api, clock, hook):
+    own = hook.channel("ACME")
+    until = slots.as_datetime(time.time() + 60)
+    force_state(api.account, "5J", "ORDER", "CONTROL", until, "A private note")
+    clock.advance(120)
+    clock.evaluate()
+    forced = own.deliveries.earliest("pk")
+    assert heard(own) == ["N>C forced", "C>N force_ended"]
+    assert forced.message.summary.english == "The operator set this state. Control on ORDER blocks no order."
+    assert "private" not in forced.body
+
+
+def test_every_reason_has_words():
+    assert set(BY_OPS) == set(Reason) - {Reason.EVALUATION}
 
 
 def test_a_transition_is_not_stored_without_its_notice(api, clock, hook, monkeypatch):
