@@ -18,12 +18,15 @@ BY_HOST = "_l2b_by_host"
 class Partner(AnonymousUser):
     """A caller as `request.user`: authenticated, with no row in the user table and no permissions."""
 
+    username: Any
+    pk: Any
+
     def __init__(self, caller: Caller) -> None:
         self.username = caller.client
         self.pk = f"l2b:{caller.account_id}"  # DRF's throttles tell users apart by it
 
     def __str__(self) -> str:
-        return self.username
+        return str(self.username)
 
     @property
     def is_authenticated(self) -> bool:  # type: ignore[override]

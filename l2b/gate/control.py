@@ -56,7 +56,7 @@ def _hosts_own_result(call: CallState) -> HttpResponse | None:
         response: HttpResponse | None = fallback(Request(call.request, parsers), **call.facts["path"])
         if isinstance(response, Response):
             response.accepted_renderer, response.accepted_media_type = JSONRenderer(), "application/json"
-            response.renderer_context = {}  # type: ignore[attr-defined]
+            response.renderer_context = {}
             response.render()
         if response is not None:
             response.setdefault("Age", "0")

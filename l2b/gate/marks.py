@@ -59,7 +59,7 @@ class protect(Endpoint):  # noqa: N801
         def dispatch(view: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
             if view.l2b_endpoint is not None:
                 _require_gate(request, owner)
-            proceed = own_dispatch.__get__(view) if own_dispatch else super(owner, view).dispatch
+            proceed = own_dispatch.__get__(view) if own_dispatch else cast(Any, super(owner, view)).dispatch
             return proceed(request, *args, **kwargs)
 
         # Django reads decorators' flags, such as `non_atomic_requests`, from `dispatch`.

@@ -1,3 +1,4 @@
+from django.contrib import admin
 from django.http import JsonResponse
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
@@ -8,6 +9,7 @@ router = SimpleRouter(trailing_slash=False)
 router.register("orders", views.Orders, basename="order")
 
 urlpatterns = [
+    path("admin/", admin.site.urls),
     path("status", lambda request: JsonResponse({"up": True})),  # unmarked, so it needs no key
     path("search", views.search),
     path("fares/<carrier>", views.Fare.as_view()),

@@ -16,7 +16,7 @@ from l2b.models import Booking
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account
 from ratelimits.models.idempotency import IdempotencyRecord
-from tests.support.api import set_limits
+from tests.support.api import ROOT, set_limits
 from tests.support.host import HOST, Host
 from tests.support.site import Partner, eventually
 from tests.support.upstream import HANG_UP, Upstream
@@ -163,25 +163,16 @@ def test_an_order_whose_worker_is_killed_waits_for_ops(host, partner, airline, r
     assert (partner.post("/orders", ORDER, KEY).json(), len(airline.received)) == ({"number": "VJ-1"}, 1)
 
 
-def test_the_project_is_set_up_from_an_empty_database_without_the_optional_apps():
+def test_commands_tasks_and_admin_work_from_an_empty_database_without_the_optional_apps(upstream):
     with connection.cursor() as cursor:
         cursor.execute("CREATE DATABASE agency")
     url = settings.L2B_DATA.database_url
-    host = Host(DATABASE_URL=f"{url}&dbname=agency", BROKER_URL="memory://")
-    steps = """
-from django.core.management import call_command as run
-from django.db import connection
-assert not connection.introspection.table_names()
-run("check", fail_level="WARNING")
-run("migrate", verbosity=0)
-run("l2b", "apply", "l2b.toml")
-run("l2b", "evaluate")
-from agency import celery_app
-celery_app.loader.import_default_modules()
-for entry in celery_app.conf.beat_schedule.values():
-    celery_app.tasks[entry["task"]]()
-run("l2b", "key", "ACME", "--env", "live")
-"""
-    result = host.manage("shell", "--no-imports", "--command", steps)
+    host = Host(
+        AIRLINE_URL=upstream.url,
+        DATABASE_URL=f"{url}&dbname=agency",
+        BROKER_URL="memory://",
+        PYTHONPATH=str(ROOT),
+    )
+    result = host.manage("shell", "--no-imports", "--command", "import tests.support.host_tour")
     assert result.returncode == 0, result.stderr
-    assert result.stdout.splitlines()[-1].startswith("dt_live_")
+    assert result.stdout.splitlines()[-1] == "NORMAL"

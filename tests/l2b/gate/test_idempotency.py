@@ -202,6 +202,14 @@ def test_a_call_that_may_have_arrived_is_never_sent_again(api, upstream, clock, 
     assert (len(upstream.received), IdempotencyRecord.objects.expired().count()) == (1, 0)
 
 
+def test_a_crash_while_forwarding_is_an_unknown_outcome(api, monkeypatch):
+    monkeypatch.setattr("l2b.gateway.forwarding._read", lambda reply: 1 / 0)
+    api.http.raise_request_exception = False
+    crashed = send(api)
+    assert (crashed.status_code, "RateLimit" in crashed) == (500, True)
+    assert code(send(api)) == (409, "idempotency_outcome_unknown")
+
+
 def test_a_key_is_free_again_after_72_hours(api, upstream, clock):
     send(api)
     clock.advance(timedelta(hours=72, seconds=-1))
