@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
+SEEDS ?= 1 2 3 4 5 6 7 8 9 10
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test chaos bench lint install constraints
 
 demo: install
 	@exec $(BIN)/l2b up --demo $(ARGS)
 
 test: install
 	$(BIN)/pytest $(ARGS)
+
+chaos: install
+	CHAOS_SEEDS="$(SEEDS)" $(BIN)/pytest --quiet --capture=no tests/chaos
 
 lint: install
 	$(BIN)/ruff check .

@@ -87,9 +87,10 @@ def main():
     assert shown["907"]["x-l2b-state"] == "REJECTED"
 
     bare, ours = times.pop("bare"), times["L2B, admitted"]
+    where = "another" if options.redis_apart else "the same"
     refusals = {name: times.pop(name) for name in ("429", "907", "401")}
     table(
-        f"Added to a {bare:.0f} µs DRF view, with Redis on {'another' if options.redis_apart else 'the same'} core",
+        f"Added to a {bare:.0f} µs DRF view, with Redis on {where} core",
         ["Limiter", "Adds", "L2B's share of that"],
         [
             (name, f"{took - bare:.0f} µs", f"{(ours - bare) / (took - bare):.2f}")

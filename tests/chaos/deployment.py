@@ -1,0 +1,114 @@
+"""Two web nodes, two workers, two beats and their stores, and the faults that can befall them."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+import redis
+from django.conf import settings
+from django.db import connection
+
+from l2b.site import launch, servers
+from l2b.site.data import DataFolder
+from ratelimits import redis_keys
+from tests.support.faults import postgres_paused
+from tests.support.site import Partner, eventually, free_port
+
+EVALUATION_SECONDS = 1
+FAULTS = (
+    "kill_redis",
+    "pause_redis",
+    "restart_redis",
+    "empty_redis",
+    "restart_postgres",
+    "pause_postgres",
+    "kill_web",
+    "kill_workers",
+    "kill_beats",
+)
+
+
+class Deployment:
+    """Each fault is a method that lasts for `seconds` and then mends what it broke."""
+
+    def __init__(self, supervisor, data: DataFolder, postgres, chance):
+        self.data, self.postgres, self.chance = data, postgres, chance
+        self.redis = servers.start_redis(supervisor, data)
+        self.client = redis.Redis.from_url(data.redis_url)
+        self.ports = [free_port(), free_port()]
+        self.webs = [launch.web_server("127.0.0.1", port, workers=1) for port in self.ports]
+        self.workers, self.beats = zip(launch._celery(), launch._celery(), strict=True)
+        environment = {
+            "DJANGO_SETTINGS_MODULE": "l2b.site.settings",
+            "DATABASE_URL": settings.L2B_DATA.database_url,
+            "REDIS_URL": data.redis_url,
+            "L2B_EVALUATION_SECONDS": str(EVALUATION_SECONDS),
+            "L2B_OUTBOUND_ALLOW": "127.0.0.0/8",
+        }
+        for process in (*self.webs, *self.workers, *self.beats):
+            process.popen["env"] = process.popen.get("env", os.environ) | environment
+            process.log, process.grace_seconds = data.logs / "l2b.log", 0
+            supervisor.start(process)
+
+    def wait_until_healthy(self, secret):
+        """Every node has both stores again, and no booking is waiting in Redis."""
+
+        def is_healthy(port):
+            with suppress(OSError):
+                response = Partner(port, secret).request("GET", "/v1/usage")
+                return response.status_code == 200 and "daily" in response.headers["RateLimit"]
+
+        eventually(lambda: all(map(is_healthy, self.ports)), seconds=90)
+        eventually(lambda: not self.client.exists(redis_keys.LEDGER_BACKLOG), seconds=90)
+
+    def kill_redis(self, seconds):
+        self.redis.kill()
+        self._start_redis_after(seconds)
+
+    def restart_redis(self, seconds):
+        self.redis.stop()
+        self._start_redis_after(seconds)
+
+    def pause_redis(self, seconds):
+        self.redis.child.send_signal(signal.SIGSTOP)
+        time.sleep(seconds)
+        self.redis.child.send_signal(signal.SIGCONT)
+
+    def empty_redis(self, seconds):
+        self.client.flushall()
+        self.client.script_flush()
+
+    def restart_postgres(self, seconds):
+        self.postgres.child.send_signal(self.chance.choice([signal.SIGINT, signal.SIGQUIT]))
+        self.postgres.child.wait()
+        time.sleep(seconds)
+        self.postgres.start()
+        self.postgres.wait_until(lambda: servers.postgres_answers(settings.L2B_DATA))
+        connection.close()
+        connection.close_pool()
+
+    def pause_postgres(self, seconds):
+        with postgres_paused((self.postgres, self.redis)):
+            time.sleep(seconds + 2)
+
+    def kill_web(self, seconds):
+        self._kill([self.chance.choice(self.webs)], seconds)
+
+    def kill_workers(self, seconds):
+        self._kill(self.chance.sample(self.workers, self.chance.randint(1, 2)), seconds)
+
+    def kill_beats(self, seconds):
+        self._kill(self.beats, seconds)
+
+    def _kill(self, processes, seconds):
+        for process in processes:
+            process.kill()
+        time.sleep(seconds)
+        for process in processes:
+            process.start()
+
+    def _start_redis_after(self, seconds):
+        time.sleep(seconds)
+        self.redis.start()
+        self.redis.wait_until(lambda: servers.redis_answers(self.data))
