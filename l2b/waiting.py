@@ -1,0 +1,9 @@
+"""A call that waits for a supplier holds only its thread."""
+
+from django.db import connection
+
+
+def release_database() -> None:
+    """A supplier may take minutes, and the pool is small."""
+    if connection.connection is not None and not connection.in_atomic_block:
+        connection.close()
