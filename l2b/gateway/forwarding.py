@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cache
 from urllib.parse import quote
 
-from django.db import connection
+from django.apps import apps
 from django.http import HttpRequest, HttpResponse
 from pyreqwest.client import SyncClient, SyncClientBuilder
 from pyreqwest.exceptions import RequestError, RequestTimeoutError
@@ -18,6 +18,7 @@ from l2b.gate import bodies
 from l2b.gate.call import NotSent
 from l2b.gateway import headers
 from l2b.gateway.models import Upstream
+from l2b.waiting import release_database
 from ratelimits.callers import Caller
 from ratelimits.errors import Error, Refusal
 
@@ -52,7 +53,7 @@ class UpstreamResponse(HttpResponse):
 def forward(request: HttpRequest, caller: Caller, upstream: Upstream) -> HttpResponse:
     base_url = upstream.sandbox_url if caller.is_sandbox else upstream.live_url
     if not base_url:
-        raise NotSent(Error.SERVICE_UNAVAILABLE, "This endpoint has no sandbox. Ask the operator to add one.")
+        return _ask_test_supplier(request)
     if upstream.identity == Upstream.Identity.PER_CLIENT and not caller.upstream_headers:
         raise NotSent(Error.SCOPE_DENIED, "This client has no account at the supplier yet. Ask the operator.")
 
@@ -75,7 +76,7 @@ def forward(request: HttpRequest, caller: Caller, upstream: Upstream) -> HttpRes
             Error.INVALID_REQUEST, "A header or the URL has characters that HTTP forbids."
         ) from None
 
-    _release_database()
+    release_database()
     try:
         with streamed as reply:
             response = UpstreamResponse(
@@ -85,6 +86,15 @@ def forward(request: HttpRequest, caller: Caller, upstream: Upstream) -> HttpRes
         raise _refusal(error, upstream, request_id) from error
     response.headers["X-Request-Id"] = request_id
     return response
+
+
+def _ask_test_supplier(request: HttpRequest) -> HttpResponse:
+    if apps.is_installed("l2b.sandbox"):
+        from l2b.sandbox.routing import stand_in
+
+        if (response := stand_in(request)) is not None:
+            return response
+    raise NotSent(Error.SERVICE_UNAVAILABLE, "This endpoint has no sandbox. Ask the operator to add one.")
 
 
 def _read(reply: SyncResponse) -> bytes:
@@ -109,12 +119,6 @@ def _refusal(error: RequestError, upstream: Upstream, request_id: str) -> Refusa
         waited = f"{upstream.timeout_seconds:g} s"
         return Refusal(Error.UPSTREAM_TIMEOUT, f"The supplier did not answer within {waited}. {advice}")
     return Refusal(Error.UPSTREAM_UNREACHABLE, f"The supplier hung up without a full answer. {advice}")
-
-
-def _release_database() -> None:
-    """An upstream may take minutes, and the pool is small."""
-    if connection.connection is not None and not connection.in_atomic_block:
-        connection.close()
 
 
 @cache

@@ -10,6 +10,8 @@ from l2b.sandbox.inventory.flights import Trip
 
 DAYS_ON_SALE = 365
 MOST_SEATS = 9
+MOST_PASSENGERS = 2 * MOST_SEATS  # with an infant on each lap
+MOST_EXTRAS = 50
 
 
 class Body(serializers.Serializer[Any]):
@@ -43,8 +45,13 @@ def text(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=1000, **options)
 
 
-def money(*, as_text: bool = True, **options: Any) -> serializers.DecimalField:
-    return serializers.DecimalField(12, 2, coerce_to_string=as_text, localize=False, **options)
+def several(body: type[Body], most: int, **options: Any) -> "serializers.ListSerializer[Any]":
+    """The length is checked before the items are."""
+    return serializers.ListSerializer(child=body(), allow_empty=False, max_length=most, **options)
+
+
+def money(**options: Any) -> serializers.DecimalField:
+    return serializers.DecimalField(12, 2, coerce_to_string=True, localize=False, **options)
 
 
 def moment(**options: Any) -> serializers.DateTimeField:

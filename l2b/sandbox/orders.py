@@ -17,9 +17,16 @@ from l2b.sandbox.inventory.flights import Fare
 from l2b.sandbox.inventory.products import Trigger
 from l2b.sandbox.models import Order
 from l2b.sandbox.offers import Form
-from l2b.sandbox.shop import Shop, price_of_extras
+from l2b.sandbox.shop import CHECK_FAILURES, Shop, price_of_extras
+from ratelimits.models import Environment
 
 TIME_TO_PAY = timedelta(minutes=30)
+
+# For the OpenAPI document.
+PLACE_FAILURES = (*CHECK_FAILURES, Failure.PRICE_CHANGED)
+OPEN_FAILURES = (Failure.BOOKING_NOT_FOUND, Failure.BOOKING_CANCELLED, Failure.BOOKING_EXPIRED)
+PAY_FAILURES = (*OPEN_FAILURES, Failure.ALREADY_PAID, Failure.PAYMENT_DECLINED)
+TICKET_FAILURES = (*OPEN_FAILURES, Failure.NOT_PAID, Failure.ALREADY_TICKETED)
 
 
 class Status(StrEnum):
@@ -41,6 +48,7 @@ class Standing:
 
     order: Order
     now: datetime
+    environment = Environment.SANDBOX.value
 
     @property
     def pay_by(self) -> datetime:
@@ -94,8 +102,9 @@ def place(shop: Shop, form: Form, offer_id: str, passengers: Sequence[Passenger]
     return Standing(order, shop.now)
 
 
-def find(shop: Shop, reference: str, *, lock: bool = False) -> Standing:
-    if (order := Order.objects.find(shop.account_id, reference, shop.now, lock=lock)) is None:
+def find(shop: Shop, reference: str, *, lock: bool = False, only: type = object) -> Standing:
+    order = Order.objects.find(shop.account_id, reference, shop.now, lock=lock)
+    if order is None or not isinstance(order.product, only):
         raise Declined(Failure.BOOKING_NOT_FOUND, "This account has no such order or booking. Check its id.")
     return Standing(order, shop.now)
 

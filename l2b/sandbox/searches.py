@@ -16,6 +16,7 @@ from l2b.sandbox.shop import Shop
 from ratelimits.errors import Error
 
 PATIENCE_SECONDS = 120
+POLL_FAILURES = (Failure.SEARCH_NOT_FOUND, Failure.SEARCH_TIMED_OUT)
 
 
 def start(shop: Shop, form: Form, query: inventory.Query) -> str:

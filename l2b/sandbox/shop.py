@@ -18,6 +18,10 @@ from l2b.sandbox.inventory.products import Trigger
 from l2b.sandbox.offers import Form, Offer
 from l2b.waiting import release_database
 
+# For the OpenAPI document.
+READ_FAILURES = (Failure.OFFER_NOT_FOUND, Failure.OFFER_EXPIRED)
+CHECK_FAILURES = (*READ_FAILURES, Failure.SOLD_OUT)
+
 # Live calls need the same threads, so beyond this many in a worker a slow reply comes at once.
 _slow_replies = threading.BoundedSemaphore(8)
 

@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from l2b.sandbox.routing import OPERATIONS
+from l2b.sandbox.schema import serve
+
+app_name = "l2b_sandbox"
+urlpatterns = [path("v1/schema", serve, name="schema"), *(operation.url for operation in OPERATIONS)]

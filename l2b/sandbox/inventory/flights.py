@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 from l2b.sandbox.inventory.products import BaseProduct, pick
 
 CARRIERS = ("VJ", "5J", "AK")
-TRAVELLERS = ("adult", "child", "infant")
 SHARE_OF_FARE = {"adult": Decimal(1), "child": Decimal("0.75"), "infant": Decimal("0.1")}
+TRAVELLERS = tuple(SHARE_OF_FARE)
 TAX = Decimal(18)  # for each seat on each flight
 CENT = Decimal("0.01")
 ROWS, COLUMNS = range(1, 7), "ABCDEF"
@@ -112,20 +113,27 @@ class Fare(BaseProduct):
         hour = self.brand.departure_hour + 6  # after the outbound flight has landed, even on the same day
         return [self._segment(trip.destination, trip.origin, trip.return_date, hour)] if trip.return_date else []
 
-    def price_for(self, traveller: str) -> Price:
-        segments = self.outbound + self.inbound
+    @cached_property
+    def price_list(self) -> dict[str, Price]:
+        segments, party = self.outbound + self.inbound, self.query.party
         listed = sum(
             pick(range(35, 140), each.carrier, each.origin, each.destination, each.departs_at.date())
             + self.brand.surcharge
             for each in segments
         )
-        fare = (self.at_current_price(listed) * SHARE_OF_FARE[traveller]).quantize(CENT)
-        tax = Decimal(0) if traveller == "infant" else TAX * len(segments)
-        return Price(traveller, self.query.party.get(traveller, 0), fare, tax)
+        return {
+            traveller: Price(
+                traveller,
+                party.get(traveller, 0),
+                fare=(self.at_current_price(listed) * share).quantize(CENT),
+                tax=Decimal(0) if traveller == "infant" else TAX * len(segments),
+            )
+            for traveller, share in SHARE_OF_FARE.items()
+        }
 
     @property
     def prices(self) -> list[Price]:
-        return [self.price_for(traveller) for traveller in self.query.party]
+        return [price for price in self.price_list.values() if price.quantity]
 
     @property
     def total(self) -> Decimal:

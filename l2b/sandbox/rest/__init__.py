@@ -1,0 +1,1 @@
+"""The /v1 family: REST, with failures in the HTTP status."""

@@ -1,0 +1,56 @@
+# ruff: noqa: N815 - fields are named as they are in JSON
+"""What /v1/usage answers."""
+
+from rest_framework.serializers import CharField, ChoiceField, FloatField, IntegerField
+
+from l2b.policy import Action, State
+from l2b.sandbox.fields import Body, moment
+from l2b.sandbox.views import SupplierView
+from l2b.views import UsageView
+from ratelimits.models import Environment
+
+NO_CAP = "Null where searches are not capped."
+
+
+class Quota(Body):
+    limit = IntegerField()
+    used = IntegerField()
+    remaining = IntegerField()
+    resetsAt = moment()
+
+
+class SearchAllowance(Body):
+    windowDays = IntegerField()
+    freePerDay = IntegerField(allow_null=True, help_text=NO_CAP)
+    cap = IntegerField(allow_null=True, help_text=f"Searches that each booking grants. {NO_CAP}")
+    bookings = IntegerField()
+    allowance = IntegerField(allow_null=True, help_text=NO_CAP)
+    used = IntegerField()
+    remaining = IntegerField(allow_null=True, help_text=NO_CAP)
+
+
+class Dimension(Body):
+    carrier = CharField()
+    action = ChoiceField([action.value for action in Action])
+    state = ChoiceField([state.value for state in State])
+    requests = IntegerField()
+    paidOrders = IntegerField()
+    currentL2b = FloatField()
+    limit = FloatField()
+    usagePercent = FloatField()
+    windowMinutes = IntegerField()
+    windowEnd = moment()
+
+
+class Usage(Body):
+    client = CharField()
+    environment = ChoiceField(Environment.values)
+    quota = Quota(help_text="Today's, for this key.")
+    searches = SearchAllowance()
+    dimensions = Dimension(many=True, help_text="As last evaluated, worst first.")
+
+
+class ReadUsage(UsageView, SupplierView):
+    """Read your quota, search allowance and ratios."""
+
+    group, gives = "Account", Usage

@@ -1,0 +1,85 @@
+"""What every endpoint of the test supplier does with a request and its answer."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, ClassVar
+
+import orjson
+from django.http import HttpResponse
+from django.utils import timezone
+from rest_framework.request import Request
+from rest_framework.settings import api_settings
+
+from l2b.gate import bodies
+from l2b.gate.call import NotSent
+from l2b.gate.drf import PartnerView, caller_of
+from l2b.sandbox.failures import Declined, Failure
+from l2b.sandbox.fields import Body
+from l2b.sandbox.shop import Shop
+from ratelimits.errors import Refusal
+from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
+
+MOST_PROBLEMS, LONGEST_PROBLEM = 5, 200
+
+
+class SupplierView(PartnerView):
+    """A subclass's docstring and attributes are its entry in the OpenAPI document."""
+
+    route: ClassVar[str]  # the method and path, as its preset has them
+    group: ClassVar[str]
+    takes: ClassVar[type[Body] | None] = None
+    takes_query: ClassVar[type[Body] | None] = None
+    gives: ClassVar[type[Body]]
+    succeeds_with: ClassVar[tuple[int, ...]] = (200,)
+    fails_with: ClassVar[tuple[Failure, ...]] = ()
+    fails_under_200: ClassVar[bool] = False
+
+    shop: Shop
+    http_status: int
+
+    def answer(self, body: Any) -> Any:
+        """From the validated body to the object that `gives` renders."""
+        raise NotImplementedError
+
+    def post(self, request: Request, **path: str) -> HttpResponse:
+        caller = caller_of(request._request)
+        if not caller.is_sandbox:
+            self.permission_denied(request)
+        self.shop = Shop(caller.account_id, timezone.now())
+        self.http_status = self.succeeds_with[0]
+        try:
+            body = self.takes and self.validated(self.takes, bodies.request_json(request._request))
+            data = self.gives(self.answer(body)).data
+        except Declined as declined:
+            failure = declined.failure
+            data = {"code": failure.code, "status": failure.status, "msg": declined.message}
+            self.http_status = 200 if self.fails_under_200 else failure.http_status
+        return HttpResponse(orjson.dumps(data), "application/json", self.http_status)
+
+    get = post
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if isinstance(exc, DATABASE_OUTAGE):
+            exc = database_unavailable()
+        if isinstance(exc, Refusal) and self.request.method in self.allowed_methods:
+            # Nothing was done, and the gate must know that, to leave an idempotency key free.
+            raise NotSent(exc.error, exc.message, retry_after=exc.retry_after) from exc
+        return super().handle_exception(exc)
+
+    def validated(self, shape: type[Body], document: Any) -> Any:
+        body = shape(data={} if document is None else document)
+        if not body.is_valid():
+            raise Declined(Failure.INVALID_REQUEST, " ".join(islice(_problems(body.errors), MOST_PROBLEMS)))
+        return body.validated_data
+
+
+def _problems(errors: Any, where: str = "") -> Iterator[str]:
+    """Such as "passengers[0].name: This field is required."."""
+    if isinstance(errors, str):
+        yield f"{where.removeprefix('.')}: {errors}".removeprefix(": ")[:LONGEST_PROBLEM]
+        return
+    for name, inner in errors.items() if isinstance(errors, dict) else enumerate(errors):
+        if isinstance(inner, str) or name == api_settings.NON_FIELD_ERRORS_KEY:
+            yield from _problems(inner, where)
+        else:
+            yield from _problems(inner, f"{where}[{name}]" if isinstance(name, int) else f"{where}.{name}")
