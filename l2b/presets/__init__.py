@@ -9,7 +9,9 @@ NAMES = ("atlas", "rest")
 
 def routes(name: str) -> list[dict[str, Any]]:
     """The preset's routes as a configuration file has them, but for their upstream."""
-    found: list[dict[str, Any]] = tomllib.loads((files(__name__) / f"{name}.toml").read_text("utf-8"))["route"]
+    found: list[dict[str, Any]] = tomllib.loads((files(__name__) / f"{name}.toml").read_text("utf-8"))[
+        "route"
+    ]
     return found
 
 

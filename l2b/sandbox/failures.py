@@ -6,7 +6,7 @@ from ratelimits.errors import Error
 
 
 class Failure(Enum):
-    """The fields are those of L2B's own errors. Atlas publishes the statuses below 1000; the rest are ours."""
+    """Shaped like L2B's own errors. Atlas publishes the statuses below 1000; the rest are ours."""
 
     INVALID_REQUEST = Error.INVALID_REQUEST.value
     ROUTING_EXPIRED = "routing_expired", 410, 202

@@ -15,7 +15,7 @@ MOST_EXTRAS = 50
 
 
 class Body(serializers.Serializer[Any]):
-    """A JSON object, in a request or a response."""
+    pass  # a docstring here would describe every body in the OpenAPI document
 
 
 class Code(serializers.RegexField):
@@ -23,7 +23,9 @@ class Code(serializers.RegexField):
 
     def __init__(self, pattern: str, example: str, **options: Any) -> None:
         options.setdefault("help_text", f"Such as {example}.")
-        super().__init__(re.compile(pattern), error_messages={"invalid": f"Use a code such as {example}."}, **options)
+        super().__init__(
+            re.compile(pattern), error_messages={"invalid": f"Use a code such as {example}."}, **options
+        )
 
     def to_internal_value(self, data: Any) -> str:
         return super().to_internal_value(data).upper()

@@ -71,7 +71,9 @@ class Standing:
         """A ticket for each passenger, or one voucher."""
         product = self.order.product
         count = sum(product.query.party.values()) if isinstance(product, Fare) else 1
-        return [f"TEST-{self.order.reference}-{number + 1}" for number in range(count if self.is_ticketed else 0)]
+        return [
+            f"TEST-{self.order.reference}-{number + 1}" for number in range(count if self.is_ticketed else 0)
+        ]
 
     @property
     def refund(self) -> Decimal | None:

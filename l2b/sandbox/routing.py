@@ -13,7 +13,9 @@ from l2b.sandbox.atlas import views as atlas
 from l2b.sandbox.rest import views as rest
 from ratelimits.errors import Error, Refusal
 
-VIEWS = {view.route: view for module in (rest, atlas) for view in vars(module).values() if hasattr(view, "route")}
+VIEWS = {
+    view.route: view for module in (rest, atlas) for view in vars(module).values() if hasattr(view, "route")
+}
 
 
 class SandboxCall(Call):
@@ -40,7 +42,7 @@ class Operation:
         return self.view_type.as_view(http_method_names=[self.method.lower()], **options)
 
     def url_to(self, view: Callable[..., Any]) -> URLPattern:
-        return path(self.path.removeprefix("/").replace("{", "<").replace("}", ">"), view)
+        return path(self.path.removeprefix("/").replace("{", "<str:").replace("}", ">"), view)
 
     def __call__(self, request: HttpRequest, **parameters: str) -> HttpResponse:
         """The view of a path that no gateway route has taken."""

@@ -14,7 +14,13 @@ from rest_framework.serializers import (
 from l2b.sandbox.fields import Body, moment
 from l2b.sandbox.orders import Standing, Status
 
-ORDER_STATUSES = {Status.UNPAID: 0, Status.PAID: 1, Status.TICKETED: 2, Status.CANCELLED: -3, Status.EXPIRED: -3}
+ORDER_STATUSES = {
+    Status.UNPAID: 0,
+    Status.PAID: 1,
+    Status.TICKETED: 2,
+    Status.CANCELLED: -3,
+    Status.EXPIRED: -3,
+}
 
 
 class LocalTime(CharField):

@@ -112,7 +112,11 @@ class OrderView(AtlasView):
 
     def described(self, standing: orders.Standing) -> Any:
         fare = standing.order.product
-        return {"standing": standing, "airlines": [fare.carrier], "routing": self.shop.offer(Form.ROUTING, fare)}
+        return {
+            "standing": standing,
+            "airlines": [fare.carrier],
+            "routing": self.shop.offer(Form.ROUTING, fare),
+        }
 
 
 class AtlasPlaceOrder(OrderView):

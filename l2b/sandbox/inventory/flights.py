@@ -111,7 +111,9 @@ class Fare(BaseProduct):
     def inbound(self) -> list[Segment]:
         trip = self.query
         hour = self.brand.departure_hour + 6  # after the outbound flight has landed, even on the same day
-        return [self._segment(trip.destination, trip.origin, trip.return_date, hour)] if trip.return_date else []
+        return (
+            [self._segment(trip.destination, trip.origin, trip.return_date, hour)] if trip.return_date else []
+        )
 
     @cached_property
     def price_list(self) -> dict[str, Price]:
@@ -154,7 +156,9 @@ class Fare(BaseProduct):
 
     def _segment(self, origin: str, destination: str, day: str, hour: int) -> Segment:
         number = pick(range(100, 1000), self.carrier, origin, destination, hour)
-        departs_at = datetime.fromisoformat(day) + timedelta(hours=hour, minutes=pick(range(0, 60, 5), number))
+        departs_at = datetime.fromisoformat(day) + timedelta(
+            hours=hour, minutes=pick(range(0, 60, 5), number)
+        )
         duration = timedelta(minutes=pick(range(70, 240, 5), *sorted([origin, destination])))
         return Segment(
             self.carrier, f"{self.carrier}{number}", origin, destination, departs_at, departs_at + duration

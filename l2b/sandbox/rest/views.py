@@ -49,7 +49,11 @@ class Poll(OfferView):
 
 
 def _search_result(search_id: str | None, offers: list[Any] | None) -> dict[str, Any]:
-    return {"searchId": search_id, "status": "running" if offers is None else "complete", "offers": offers or []}
+    return {
+        "searchId": search_id,
+        "status": "running" if offers is None else "complete",
+        "offers": offers or [],
+    }
 
 
 class CheckPrice(OfferView):

@@ -20,8 +20,8 @@ DESCRIPTION = """\
 One base URL serves both environments, and the key chooses. A sandbox key reaches test inventory: no ticket, \
 voucher or charge is real. A live key reaches whichever of these endpoints the operator has connected.
 
-Additions ship within `/v1`, so ignore unknown fields and enum values. Every error has one body: REST clients \
-read its `code`, Atlas-style clients its `status`.
+Additions ship within `/v1`, so ignore unknown fields and enum values. Every error has one body: REST \
+clients read its `code`, Atlas-style clients its `status`.
 
 In the sandbox, these destinations make something go wrong: `ZZP` a price change, `ZZS` a sell-out, \
 `ZZL` a slow reply, `ZZX` expired offers, `ZZD` a declined payment, `ZZN` no results."""
@@ -55,7 +55,7 @@ def _encoded() -> bytes:
         "OAS_VERSION": "3.0.3",
         "APPEND_COMPONENTS": components.shared(),
         "PREPROCESSING_HOOKS": [],
-        "POSTPROCESSING_HOOKS": [],
+        "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enum_id_removal"],
         "SORT_OPERATIONS": False,
         "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     }

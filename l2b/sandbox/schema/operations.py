@@ -14,7 +14,13 @@ from ratelimits.errors import Error
 
 JSON = "application/json"
 RATIO_HEADERS = ("x-l2b-state", "x-l2b-current", "x-l2b-limit", "x-l2b-window-minutes")
-HEADER_OF_STATUS = {401: "WWW-Authenticate", 405: "Allow", 409: "Retry-After", 429: "Retry-After", 503: "Retry-After"}
+HEADER_OF_STATUS = {
+    401: "WWW-Authenticate",
+    405: "Allow",
+    409: "Retry-After",
+    429: "Retry-After",
+    503: "Retry-After",
+}
 IDEMPOTENCY_KEY = (
     "Any text that is unique to this action. For 72 hours a retry with the same key gets the first answer, "
     "even a failure, and nothing is done twice."
@@ -90,7 +96,9 @@ class OperationSchema(AutoSchema):
 
     def _errors(self) -> list[Error]:
         endpoint = self.endpoint
-        only_if = {error: endpoint.honours_key for error in Error if error.code.startswith("idempotency_")} | {
+        only_if = {
+            error: endpoint.honours_key for error in Error if error.code.startswith("idempotency_")
+        } | {
             Error.IDEMPOTENCY_KEY_REQUIRED: endpoint.requires_key,
             Error.API_RATE_LIMITED: endpoint.metered or not endpoint.scope,  # usage has a limit of its own
             Error.API_QUOTA_EXCEEDED: endpoint.metered,
@@ -103,7 +111,9 @@ class OperationSchema(AutoSchema):
         view, by_status = self.view, defaultdict[int, dict[str, Problem]](dict)
         for error in self._errors():
             is_rejection = error is Error.L2B_REJECTED
-            by_status[self.endpoint.rejected_http_status if is_rejection else error.http_status][error.code] = error
+            by_status[self.endpoint.rejected_http_status if is_rejection else error.http_status][
+                error.code
+            ] = error
         for failure in (Failure.INVALID_REQUEST, *view.fails_with):
             by_status[200 if view.fails_under_200 else failure.http_status][failure.code] = failure
 

@@ -1,0 +1,72 @@
+import pytest
+from django.core.management import CommandError
+
+from l2b import presets
+from l2b.gateway.models import Route, Upstream
+from l2b.models import Booking
+from tests.l2b.sandbox.conftest import CLIENTS
+from tests.support.api import Api, configure, l2b, l2b_headers
+from tests.support.upstream import Reply
+
+CARRIERS = '[[carrier]]\ncode = "VJ"\n[[carrier]]\ncode = "5J"\n'
+
+
+def apply(name, url="http://127.0.0.1:9000", *more):
+    return l2b("apply", "--preset", name, "--upstream", url, "--identity", "header", *more)
+
+
+def live_partner():
+    configure(CLIENTS + CARRIERS)
+    return Api.for_client("ACME")
+
+
+def test_one_command_protects_an_atlas_style_api(upstream):
+    assert "l2b import carriers" in apply("atlas", upstream.url)
+    api = live_partner()
+    api.search()
+    verified = api.verify("5J-1")
+    api.pay(api.order(verified.json()["sessionId"]).json()["orderNo"])
+    assert l2b_headers(verified) == ("NORMAL", "unknown", "unknown", "unknown")
+    assert (api.usage()["searches"]["used"], Booking.objects.get().carrier) == (1, "5J")
+    assert [received.headers["X-L2B-Client"] for received in upstream.received] == ["ACME"] * 4
+
+
+def test_one_command_protects_a_rest_api(upstream):
+    apply("rest", upstream.url)
+    api = live_partner()
+    for step, status in (("pay", "paid"), ("cancel", "cancelled")):
+        upstream.reply = Reply({"id": "B1", "carrier": "VJ", "status": status})
+        api.post(f"/v1/bookings/B1/{step}", {}, headers={"Idempotency-Key": step})
+    assert Booking.objects.filter(reference="B1", carrier="VJ", cancelled_at__isnull=False).exists()
+    assert api.post("/v1/bookings/B1/ticket", {}).json()["code"] == "idempotency_key_required"
+
+
+def test_presets_live_side_by_side_and_applying_one_again_changes_only_what_differs():
+    configure(CARRIERS)
+    assert "Dry run: 13 change(s)" in apply("atlas", "http://127.0.0.1:9000", "--dry-run")
+    assert not Upstream.objects.exists()
+    for name in presets.NAMES:
+        apply(name)
+    assert (apply("atlas"), Route.objects.count()) == ("No changes.\n", 30)
+    assert apply("rest", "http://127.0.0.1:9001").endswith(":9001\nMade 1 change(s).\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "Name a TOML file, or choose a --preset"),
+        ("--preset atlas --upstream http://127.0.0.1:9000", "needs --upstream URL and --identity"),
+        ("--preset atlas --upstream 127.0.0.1 --identity header", "Enter an http or https URL"),
+        (
+            "--preset atlas --upstream http://127.0.0.1 --identity none",
+            "not one of header, forward, per_client",
+        ),
+        ("--preset rest --upstream http://127.0.0.1 --identity header --prune", "--prune needs a file"),
+        ("l2b.toml --preset rest", "not both"),
+        ("l2b.toml --identity header", "go with --preset"),
+    ],
+)
+def test_a_wrong_command_says_what_is_wrong_and_changes_nothing(arguments, message):
+    with pytest.raises(CommandError, match=message):
+        l2b("apply", *arguments.split())
+    assert not Route.objects.exists()
