@@ -60,6 +60,16 @@ def moment(**options: Any) -> serializers.DateTimeField:
     return serializers.DateTimeField(format="%Y-%m-%dT%H:%M:%SZ", default_timezone=UTC, **options)
 
 
+class LocalTime(serializers.CharField):
+    def __init__(self, source: str, pattern: str) -> None:
+        example = datetime.fromisoformat("2027-04-01 07:25")
+        super().__init__(source=source, help_text=f"Local time, such as {example:{pattern}}.")
+        self.pattern = pattern
+
+    def to_representation(self, value: Any) -> str:
+        return f"{value:{self.pattern}}"
+
+
 class TravelDate(serializers.DateField):
     """Validated as ISO text."""
 

@@ -1,6 +1,4 @@
 # ruff: noqa: N802, N815 - fields are named as they are in JSON
-from typing import Any
-
 from rest_framework.serializers import (
     BooleanField,
     CharField,
@@ -11,9 +9,10 @@ from rest_framework.serializers import (
     SerializerMethodField,
 )
 
-from l2b.sandbox.fields import Body, moment
+from l2b.sandbox.fields import Body, LocalTime, moment
 from l2b.sandbox.orders import Standing, Status
 
+LOCAL_TIME = "%Y%m%d%H%M"
 ORDER_STATUSES = {
     Status.UNPAID: 0,
     Status.PAID: 1,
@@ -21,14 +20,6 @@ ORDER_STATUSES = {
     Status.CANCELLED: -3,
     Status.EXPIRED: -3,
 }
-
-
-class LocalTime(CharField):
-    def __init__(self, source: str) -> None:
-        super().__init__(source=source, help_text="Local time, as YYYYMMDDHHMM.")
-
-    def to_representation(self, value: Any) -> str:
-        return f"{value:%Y%m%d%H%M}"
 
 
 class AtlasReply(Body):
@@ -41,8 +32,8 @@ class AtlasSegment(Body):
     flightNumber = CharField(source="flight_number")
     depAirport = CharField(source="origin")
     arrAirport = CharField(source="destination")
-    depTime = LocalTime("departs_at")
-    arrTime = LocalTime("arrives_at")
+    depTime = LocalTime("departs_at", LOCAL_TIME)
+    arrTime = LocalTime("arrives_at", LOCAL_TIME)
 
 
 class AtlasFare(Body):

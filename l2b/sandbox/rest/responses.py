@@ -1,11 +1,11 @@
 # ruff: noqa: N815 - fields are named as they are in JSON
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, IntegerField, ListField
 
-from l2b.sandbox.fields import Body, moment, money
+from l2b.sandbox.fields import Body, LocalTime, moment, money
 from l2b.sandbox.inventory.flights import TRAVELLERS
 from l2b.sandbox.orders import Status
 
-LOCAL_TIME = "Local time, such as 2027-04-01T07:25:00."
+LOCAL_TIME = "%Y-%m-%dT%H:%M:%S"
 
 
 class Segment(Body):
@@ -13,8 +13,8 @@ class Segment(Body):
     flightNumber = CharField(source="flight_number")
     origin = CharField()
     destination = CharField()
-    departsAt = CharField(source="departs_at.isoformat", help_text=LOCAL_TIME)
-    arrivesAt = CharField(source="arrives_at.isoformat", help_text=LOCAL_TIME)
+    departsAt = LocalTime("departs_at", LOCAL_TIME)
+    arrivesAt = LocalTime("arrives_at", LOCAL_TIME)
 
 
 class Offer(Body):

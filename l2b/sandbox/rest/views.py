@@ -34,7 +34,8 @@ class Search(OfferView):
     succeeds_with = (200, 202)
 
     def answer(self, body: Any) -> Any:
-        if body["wait"] and self.validated(requests.Waiting, self.request.query_params.dict())["wait"]:
+        query = self.validated(requests.Waiting, self.request.query_params.dict())
+        if query["wait"] and body["wait"]:
             return _search_result(None, self.shop.search(self.form, body["query"]))
         self.http_status = 202
         return _search_result(searches.start(self.shop, self.form, body["query"]), None)
