@@ -1,6 +1,7 @@
 """Secrets at rest. The first key encrypts, and any of them decrypts."""
 
 import base64
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,18 +14,34 @@ from django.conf import settings
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.db import ProgrammingError, models, transaction
+from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
 
 from ratelimits.conf import conf
+from ratelimits.errors import Error, Refusal
+
+logger = logging.getLogger("l2b.encryption")
+
+UNREADABLE = "The server cannot decrypt a secret that this call needs. Tell the operator."
 
 
-class WrongEncryptionKey(ImproperlyConfigured):
+class WrongEncryptionKey(Refusal, ImproperlyConfigured):
+    """Ops get the cause and the cure. A partner whose call meets it gets a 503."""
+
     def __init__(self, subject: str = "A stored secret") -> None:
-        super().__init__(
-            f"{subject} was encrypted under a key that is no longer configured. If SECRET_KEY or "
+        super().__init__(Error.SERVICE_UNAVAILABLE, UNREADABLE)
+        self.subject = subject
+
+    def __str__(self) -> str:
+        return (
+            f"{self.subject} was encrypted under a key that is no longer configured. If SECRET_KEY or "
             "L2B_ENCRYPTION_KEYS changed, add the old value to SECRET_KEY_FALLBACKS or to the end of "
             "L2B_ENCRYPTION_KEYS, then run `l2b reencrypt`."
         )
+
+    def response(self, request: HttpRequest) -> HttpResponse:
+        logger.error("%s", self)
+        return super().response(request)
 
 
 def encrypt(plain: bytes) -> bytes:

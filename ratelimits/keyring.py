@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from ratelimits import nonces, redis_keys
 from ratelimits.callers import Caller
 from ratelimits.conf import conf
+from ratelimits.encryption import UNREADABLE
 from ratelimits.errors import Error, Refusal
 from ratelimits.known_keys import KnownKeys, load_keys
 from ratelimits.mirrors import Mirror, database_unavailable, watcher
@@ -96,8 +97,7 @@ def _find_signer(keys: KnownKeys, request: HttpRequest, now: float, read_body: R
 
 
 def _unreadable() -> Refusal:
-    message = "The server cannot decrypt this account's secrets. Nothing was done; tell the operator."
-    return NotKnown(Error.SERVICE_UNAVAILABLE, message)
+    return NotKnown(Error.SERVICE_UNAVAILABLE, UNREADABLE)
 
 
 def bearer_secret(meta: Mapping[str, str]) -> str:

@@ -14,6 +14,7 @@ from ratelimits.store import Command, Script
 REPLAYED = -1
 CLOCK_SKEW_SECONDS = 30  # a worker whose clock is behind accepts a timestamp for longer
 REMEMBERED_PER_WORKER = 100_000
+MAX_UNPAID = 100_000  # of an account's refused calls, and of its unmetered ones, in ten minutes
 
 
 class AdmitOnce(Script):
@@ -65,7 +66,8 @@ class SignedCallMeter(Meter):
             return command
         self._is_first = False
         _, _, _, meters, *arguments = command
-        return ADMIT_ONCE([str(meters), self._nonce], *arguments, self._seconds)
+        keys = [str(meters), self._nonce, self.keys.nonce("unpaid")]
+        return ADMIT_ONCE(keys, *arguments, self._seconds, MAX_UNPAID)
 
     def refusal(self, admission: Admission) -> Refusal:
         return _replayed() if admission.verdict == REPLAYED else super().refusal(admission)

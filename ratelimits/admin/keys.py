@@ -82,8 +82,8 @@ class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
         return "Rotating" if key.overlap_ends_at and key.overlap_ends_at > timezone.now() else "Active"
 
     @admin.display(ordering="last_used_at")
-    def last_used(self, key: Any) -> str | None:
-        return key.last_used_at and localize(timezone.localtime(key.last_used_at))
+    def last_used(self, key: Any) -> str:
+        return localize(timezone.localtime(key.last_used_at)) if key.last_used_at else "-"
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         if change:

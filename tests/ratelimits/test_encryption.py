@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from l2b.gateway.routing import routes
 from ratelimits import reencryption
 from ratelimits.encryption import WrongEncryptionKey, encrypted_fields
 from ratelimits.issuing import rotate_key
@@ -53,13 +54,13 @@ def test_an_old_secret_key_among_the_fallbacks_still_decrypts(signer, settings):
 
 def test_a_changed_secret_key_is_named_by_checks_and_commands_and_loses_nothing(signer, settings):
     before, old, settings.SECRET_KEY = stored_secrets(), settings.SECRET_KEY, NEW
-    for command in (
-        ["check", "--database=default"],
-        ["l2b", "reencrypt"],
-        ["l2b", "key", "BETA", "--env=live"],
-    ):
-        with pytest.raises(CommandError, match="add the old value to SECRET_KEY_FALLBACKS"):
-            call_command(*command)
+    cure = "add the old value to SECRET_KEY_FALLBACKS"
+    with pytest.raises(CommandError, match=cure):
+        call_command("migrate", skip_checks=False)
+    with pytest.raises(CommandError, match=cure):
+        l2b("reencrypt")
+    with pytest.raises(CommandError, match=cure):
+        l2b("key", "BETA", "--env", "sandbox")
     settings.SECRET_KEY = old
     assert stored_secrets() == before
 
@@ -71,6 +72,17 @@ def test_an_unreadable_secret_stops_neither_others_nor_revocations(api, signer, 
     watcher.poll()
     assert statuses([api.offers(), revoked.offers(), signer.offers(), beta.offers()]) == [200, 401, 503, 503]
     assert "An upstream header of BETA (sandbox) was encrypted under a key" in caplog.text
+
+
+def test_a_worker_that_starts_without_the_key_answers_503_and_logs_why(api, settings, monkeypatch, caplog):
+    configure('[[upstream]]\nname = "supplier"\nlive_headers = { a = "s3cr3t" }')
+    monkeypatch.delitem(vars(routes), "current")
+    monkeypatch.setattr(routes, "_revision", None)
+    settings.SECRET_KEY = NEW
+    response = api.offers()
+    assert (response.status_code, response.json()["code"]) == (503, "service_unavailable")
+    assert "SECRET_KEY" not in response.text
+    assert "add the old value to SECRET_KEY_FALLBACKS" in caplog.text
 
 
 def test_what_a_lost_key_encrypted_can_be_discarded(signer, settings):

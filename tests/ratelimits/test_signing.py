@@ -125,6 +125,21 @@ def test_a_nonce_is_remembered_for_as_long_as_its_timestamp_holds(signer, redis)
     assert 600 < redis.ttl(nonce) < 700
 
 
+def test_a_storm_of_refused_calls_neither_fills_redis_nor_exposes_a_payment(
+    signer, redis, monkeypatch, another_worker
+):
+    monkeypatch.setattr(nonces, "MAX_UNPAID", 3)
+    set_limits(burst=2)
+    assert statuses(signer.offers() for _ in range(12)) == [200] * 2 + [429] * 10
+    kept = redis.keys("*nonce*")
+    assert len(kept) == 2 + 3 + 1  # the last counts the others
+    assert all(redis.ttl(key) > 0 for key in kept)
+    payer = SigningApi(signer.secret, nonce=uuid.uuid4().hex)
+    assert payer.pay().status_code == 200
+    another_worker()
+    assert payer.pay().status_code == 401
+
+
 def test_a_search_that_recounts_bookings_is_not_its_own_replay(signer):
     set_limits(free_searches_per_day=1, search_window_days=1, searches_per_booking=1)
     assert statuses([signer.search(), signer.pay(), signer.search(), signer.search()]) == [200, 200, 200, 429]
