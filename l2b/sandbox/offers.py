@@ -14,7 +14,7 @@ from l2b.sandbox.inventory.hotels import Rate
 
 HOUR = 3600
 
-P = TypeVar("P", bound=Fare | Rate, covariant=True)
+P = TypeVar("P", bound=Fare | Rate)
 
 
 class Form(Enum):

@@ -25,9 +25,9 @@ def start(shop: Shop, form: Form, query: inventory.Query) -> str:
         account_id=shop.account_id, created_at=shop.now, form=form.name, query=inventory.pack_query(query)
     )
     # The worker must not sleep: it also evaluates ratios and sends notices.
-    countdown = conf.sandbox_slow_seconds if query.destination == Trigger.SLOW else None
+    countdown = conf.sandbox_slow_seconds if query.destination == Trigger.SLOW else 0
     try:
-        tasks.run_search.apply_async([search.pk], countdown=countdown, expires=PATIENCE_SECONDS, retry=False)
+        tasks.run_search.apply_async((search.pk,), countdown=countdown, expires=PATIENCE_SECONDS, retry=False)
     except OperationalError as error:
         message = "The search could not be queued. Retry shortly, or search without polling."
         raise NotSent(Error.SERVICE_UNAVAILABLE, message, retry_after=5) from error

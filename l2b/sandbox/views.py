@@ -22,10 +22,9 @@ from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
 MOST_PROBLEMS, LONGEST_PROBLEM = 5, 200
 
 
-class SupplierView(PartnerView):
+class Documented:
     """A subclass's docstring and attributes are its entry in the OpenAPI document."""
 
-    route: ClassVar[str]  # the method and path, as its preset has them
     group: ClassVar[str]
     takes: ClassVar[type[Body] | None] = None
     takes_query: ClassVar[type[Body] | None] = None
@@ -34,6 +33,9 @@ class SupplierView(PartnerView):
     fails_with: ClassVar[tuple[Failure, ...]] = ()
     fails_under_200: ClassVar[bool] = False
 
+
+class SupplierView(Documented, PartnerView):
+    route: ClassVar[str]  # the method and path, as its preset has them
     shop: Shop
     http_status: int
 
@@ -47,6 +49,7 @@ class SupplierView(PartnerView):
             self.permission_denied(request)
         self.shop = Shop(caller.account_id, timezone.now())
         self.http_status = self.succeeds_with[0]
+        data: Any
         try:
             body = self.takes and self.validated(self.takes, bodies.request_json(request._request))
             data = self.gives(self.answer(body)).data

@@ -1,9 +1,10 @@
 from datetime import timedelta
-from typing import Any
+from typing import Any, ClassVar
 
 from l2b.sandbox import orders, searches
 from l2b.sandbox.atlas import requests, responses
 from l2b.sandbox.failures import Failure
+from l2b.sandbox.fields import Body
 from l2b.sandbox.inventory.flights import Fare, Trip
 from l2b.sandbox.offers import Form
 from l2b.sandbox.shop import CHECK_FAILURES, READ_FAILURES
@@ -103,8 +104,8 @@ class AtlasGetLuggage(AtlasView):
 
 
 class OrderView(AtlasView):
-    takes: Any = requests.AtlasOrderNumber
-    gives: Any = responses.AtlasOrder
+    takes: ClassVar[type[Body]] = requests.AtlasOrderNumber
+    gives: ClassVar[type[Body]] = responses.AtlasOrder
 
     def flight_order(self, body: Any) -> str:
         """Its number. A hotel's booking is unknown to this family."""

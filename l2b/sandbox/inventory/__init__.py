@@ -27,5 +27,5 @@ def pack(product: Product) -> list[Any]:
 
 def unpack(packed: list[Any]) -> Product:
     number, is_checked, *query = packed
-    product = unpack_query(query).products()[number]
+    product: Product = unpack_query(query).products()[number]
     return product.checked() if is_checked else product

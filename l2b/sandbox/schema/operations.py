@@ -52,7 +52,7 @@ class OperationSchema(AutoSchema):
     def get_summary(self) -> str:
         return str(self.view.__doc__)
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         endpoint = self.endpoint
         facts = {
             f"Needs the scope `{endpoint.scope}`.": endpoint.scope,
@@ -117,8 +117,8 @@ class OperationSchema(AutoSchema):
         for failure in (Failure.INVALID_REQUEST, *view.fails_with):
             by_status[200 if view.fails_under_200 else failure.http_status][failure.code] = failure
 
-        for status, response in responses.items():
-            response["description"] = f"{HTTPStatus(int(status)).phrase}."
+        for status in view.succeeds_with:
+            responses[str(status)]["description"] = f"{HTTPStatus(status).phrase}."
         for status, problems in sorted(by_status.items()):
             listed = ", ".join(f"`{code}` ({problem.status})" for code, problem in problems.items())
             codes = {"type": "object", "properties": {"code": {"type": "string", "enum": list(problems)}}}

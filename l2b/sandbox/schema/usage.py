@@ -5,7 +5,7 @@ from rest_framework.serializers import CharField, ChoiceField, FloatField, Integ
 
 from l2b.policy import Action, State
 from l2b.sandbox.fields import Body, moment
-from l2b.sandbox.views import SupplierView
+from l2b.sandbox.views import Documented
 from l2b.views import UsageView
 from ratelimits.models import Environment
 
@@ -27,6 +27,7 @@ class SearchAllowance(Body):
     allowance = IntegerField(allow_null=True, help_text=NO_CAP)
     used = IntegerField()
     remaining = IntegerField(allow_null=True, help_text=NO_CAP)
+    granted = IntegerField(required=False, help_text="The part of the allowance that the operator granted.")
 
 
 class Dimension(Body):
@@ -35,6 +36,7 @@ class Dimension(Body):
     state = ChoiceField([state.value for state in State])
     requests = IntegerField()
     paidOrders = IntegerField()
+    grantedOrders = IntegerField(required=False, help_text="Orders that the operator granted on top.")
     currentL2b = FloatField()
     limit = FloatField()
     usagePercent = FloatField()
@@ -50,7 +52,7 @@ class Usage(Body):
     dimensions = Dimension(many=True, help_text="As last evaluated, worst first.")
 
 
-class ReadUsage(UsageView, SupplierView):
+class ReadUsage(UsageView, Documented):
     """Read your quota, search allowance and ratios."""
 
     group, gives = "Account", Usage

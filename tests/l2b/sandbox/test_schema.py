@@ -117,7 +117,7 @@ def test_schemathesis_finds_no_server_error_and_no_violation(schema, sandbox, mo
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
         @given(operation.as_strategy(generation_mode=mode), st.booleans())
         def call(case, is_mixed):
-            # Generated ids and dates are never valid, so half the bodies borrow what they lack or cannot guess.
+            # Generated ids and dates are never valid, so half the bodies borrow good ones.
             if is_mixed and isinstance(case.body, dict):
                 good = values_for(case.path)
                 case.body = good | {name: value for name, value in case.body.items() if is_guessable(name)}
