@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
@@ -36,7 +37,8 @@ class Operation:
         self.endpoint = Endpoint(**route)
         self.view_type = VIEWS[f"{self.method} {self.path}"]
         self.view = self.as_view()
-        self.url = self.url_to(self)
+        # The gate commits its idempotency claim before the view runs, and a search before it is queued.
+        self.url = self.url_to(transaction.non_atomic_requests(self))
 
     def as_view(self, **options: Any) -> Any:
         return self.view_type.as_view(http_method_names=[self.method.lower()], **options)

@@ -57,7 +57,9 @@ class SupplierView(Documented, PartnerView):
             failure = declined.failure
             data = {"code": failure.code, "status": failure.status, "msg": declined.message}
             self.http_status = 200 if self.fails_under_200 else failure.http_status
-        return HttpResponse(orjson.dumps(data), "application/json", self.http_status)
+        response = HttpResponse(orjson.dumps(data), "application/json", self.http_status)
+        response._has_been_logged = True  # type: ignore[attr-defined]  # a partner's mistake is no warning
+        return response
 
     get = post
 

@@ -68,6 +68,10 @@ def test_a_payment_adds_allowance(sandbox, either_way):
     assert (len(sandbox.flights()), Booking.objects.get().carrier) == (6, "VJ")
 
 
+def test_a_refused_order_is_not_logged(sandbox, caplog):
+    assert (sandbox.order_flight({"offerId": "wrong"}).status_code, caplog.records) == (404, [])
+
+
 def test_scopes_apply(sandbox, either_way):
     set_limits(environment="sandbox", scopes=["shop"])
     assert failure(sandbox.order_flight(sandbox.flights()[0])) == (403, "scope_denied")
