@@ -51,12 +51,12 @@ def answer(call: CallState) -> HttpResponse | None:
 def _hosts_own_result(call: CallState) -> HttpResponse | None:
     if (fallback := call.endpoint.fallback) is None:
         return None
-    parsers = [parser() for parser in api_settings.DEFAULT_PARSER_CLASSES]  # type: ignore[operator]
+    parsers = [parser() for parser in api_settings.DEFAULT_PARSER_CLASSES]
     try:
         response: HttpResponse | None = fallback(Request(call.request, parsers), **call.facts["path"])
         if isinstance(response, Response):
             response.accepted_renderer, response.accepted_media_type = JSONRenderer(), "application/json"
-            response.renderer_context = {}
+            response.renderer_context = {}  # type: ignore[attr-defined]
             response.render()
         if response is not None:
             response.setdefault("Age", "0")

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction
@@ -80,35 +80,42 @@ def _require_gate(request: Any, view: Any) -> None:
         )
 
 
+@lru_cache(maxsize=4096)
 def endpoint_of(view: Any, method: str) -> Endpoint | None:
     """What applies to this HTTP method of a resolved view. A method's mark outranks its class's."""
     whole: Endpoint | None = getattr(view, MARK, None) or getattr(class_of(view), MARK, None)
-    if class_of(view) is None:
-        return whole
-    handler = handler_of(view, method)
-    if handler is None or handler in (View.options, APIView.options):
-        return whole and whole.uncharged
-    return getattr(handler, MARK, None) or getattr(_under_api_view(handler), MARK, whole)
+    own = {
+        name: getattr(handler, MARK, None) or getattr(_under_api_view(handler), MARK, whole)
+        for name, handler in handlers_of(view).items()
+        if handler not in (View.options, APIView.options)
+    }
+    # A function, or a class that answers in `dispatch`, may do its real work whatever the method.
+    if not own or method in own:
+        return own.get(method, whole)
+    # OPTIONS describes the marked methods, so it admits the callers that they do.
+    closest = whole or (next(filter(None, own.values()), None) if method == "OPTIONS" else None)
+    return closest and closest.uncharged
 
 
 def class_of(view: Any) -> Any:
     return getattr(view, "cls", None) or getattr(view, "view_class", None)
 
 
-def handler_of(view: Any, method: str) -> Any:
-    """The method of a class-based view that answers this HTTP method, if any."""
-    view_class, name = class_of(view), method.lower()
+def handlers_of(view: Any) -> dict[str, Any]:
+    """A class-based view's methods, by the HTTP method that each answers."""
+    if (view_class := class_of(view)) is None:
+        return {}
     options = getattr(view, "initkwargs", None) or getattr(view, "view_initkwargs", {})
-    if view_class is None or name not in options.get("http_method_names", view_class.http_method_names):
-        return None
     actions = getattr(view, "actions", None) or {}
-    handler = getattr(view_class, actions.get(name, name), None)
-    if handler is None and name == "head":
-        return getattr(view_class, actions.get("get", "get"), None)
-    return handler
+
+    def find(name: str) -> Any:
+        handler = getattr(view_class, actions.get(name, name), None)
+        return find("get") if handler is None and name == "head" else handler
+
+    allowed = options.get("http_method_names", view_class.http_method_names)
+    return {name.upper(): handler for name in allowed if (handler := find(name))}
 
 
-@cache
 def _under_api_view(handler: Any) -> Any:
     """`@api_view` hides its function, and so a mark placed under it, in a closure."""
     if getattr(handler, "__module__", None) != "rest_framework.decorators":

@@ -97,8 +97,13 @@ def _admit(request: HttpRequest) -> HttpResponse | None:
 
 def _settle(request: HttpRequest, response: HttpResponse) -> HttpResponse:
     call: ViewCall | None = vars(request).get(CALL)
+    if call is None:
+        return response
+    if request.method in ("GET", "HEAD"):
+        # A site-wide cache or a CDN would otherwise hand one client's answer to anybody.
+        response.setdefault("Cache-Control", "private")
     try:
-        return call.settle(response) if call and call.went_live else response
+        return call.settle(response) if call.went_live else response
     finally:
         # The two refer to each other, and would otherwise hold both bodies until the collector runs.
         vars(request).pop(CALL, None)

@@ -43,7 +43,6 @@ class ViewCall(Call):
 
     def _empty_options(self) -> HttpResponse:
         response = HttpResponse(content_type="text/plain")
-        if view_class := marks.class_of(self.view):
-            methods = [name for name in view_class.http_method_names if marks.handler_of(self.view, name)]
-            response["Allow"] = ", ".join(methods).upper()
+        if methods := marks.handlers_of(self.view):
+            response["Allow"] = ", ".join(methods)
         return response

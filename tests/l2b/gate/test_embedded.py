@@ -74,6 +74,12 @@ class Methods(APIView):
         return Response("unmarked")
 
 
+@protect()
+class OnlyDispatches(View):
+    def dispatch(self, request):
+        return who(request)
+
+
 class Creates(ViewSet):
     def create(self, request):
         return who(request)
@@ -91,6 +97,7 @@ MARKED = {
     "below": api_view(["POST"])(protect()(who)),
     "attribute": Attribute.as_view(),
     "plain": Plain.as_view(),
+    "dispatch": OnlyDispatches.as_view(),
     "method": Methods.as_view(),
     "inherited": Inherits.as_view({"post": "create"}),
 }
@@ -137,8 +144,8 @@ class OwnLogin(APIView):
 class NeedsUser(APIView):
     authentication_classes = [CallerAuthentication]
     permission_classes = [IsAuthenticated]
-    l2b_endpoint = protect(sandbox=True)
 
+    @protect(sandbox=True)
     def post(self, request):
         return Response([str(request.user), request.auth.environment])
 
@@ -190,6 +197,21 @@ def test_a_method_that_the_view_lacks_is_405_and_free(api):
 
 def test_a_view_that_says_so_gets_sandbox_keys_and_an_authenticated_user(api):
     assert Api.for_client("ACME", "sandbox").post("/needs-user", {}).json() == ["ACME", "sandbox"]
+
+
+def test_options_passes_on_a_view_that_needs_a_user(api, client):
+    preflight = client.options("/needs-user")
+    assert (preflight.status_code, preflight["Allow"], preflight.content) == (200, "POST, OPTIONS", b"")
+    assert api.http.options("/needs-user").json()["name"] == "Needs User"
+
+
+def test_a_site_wide_cache_does_not_share_a_clients_answer(api, client, settings):
+    settings.MIDDLEWARE = [
+        "django.middleware.cache.UpdateCacheMiddleware",
+        "django.middleware.cache.FetchFromCacheMiddleware",
+        "l2b.gate.middleware.GateMiddleware",
+    ]
+    assert statuses([api.http.get("/function"), client.get("/function")]) == [200, 401]
 
 
 def test_a_normal_call_runs_no_sql(api, django_assert_num_queries):
