@@ -104,18 +104,24 @@ class Transferable(admin.ModelAdmin[Any]):
         form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
         preview = {}
         if form.is_valid():
-            fingerprint = form.fingerprint()
+            fingerprint, source = form.fingerprint(), form.source()
             is_confirmed = "import" in request.POST and request.POST.get("confirm") == fingerprint
             try:
                 with acting_through("admin import"):
-                    report = self.kind.load(form.source(), dry_run=not is_confirmed)
+                    report = self.kind.load(source, dry_run=not is_confirmed)
             except ValidationError as error:
                 form.add_error(None, error)
             else:
                 if is_confirmed:
                     return self._announce(request, report)
                 details = report.details[:MOST_DETAILS_SHOWN]
-                preview = {"report": report, "details": details, "fingerprint": fingerprint}
+                warnings = [*source.warnings, *report.effects]
+                preview = {
+                    "report": report,
+                    "warnings": warnings,
+                    "details": details,
+                    "fingerprint": fingerprint,
+                }
         page = {
             "title": f"Import {self.opts.verbose_name_plural}",
             "opts": self.opts,

@@ -34,7 +34,7 @@ def run(options: dict[str, Any], out: OutputWrapper) -> None:
         raise CommandError(f"{path} cannot be read: {error.strerror or error}.") from None
     except ValidationError as error:
         raise CommandError("\n  ".join(["Nothing was imported.", *error.messages])) from None
-    for line in (*report.details, *report.effects):
+    for line in (*report.details, *report.effects, *source.warnings):
         out.write(line)
     out.write(f"{'Dry run' if options['dry_run'] else 'Imported'}: {report.summary}")
 

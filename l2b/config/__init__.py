@@ -32,6 +32,9 @@ def read(path: Path) -> dict[str, Any]:
 
 def apply(document: dict[str, Any], *, dry_run: bool = False, prune: bool = False) -> ChangeSet:
     _check_shape(document)
+    if prune and not document:
+        # A failed `l2b export > file` leaves just this.
+        raise InvalidConfiguration(["The file is empty, so --prune would remove everything."])
     entries = {section: section.entries(document) for section in installed_sections()}
     return apply_entries(entries, dry_run=dry_run, prune=prune)
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 
 from django.core.exceptions import ValidationError
@@ -15,6 +15,8 @@ CLOCK = re.compile(
     r"(?:(?P<half>[ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+# What a spreadsheet shows for a date in a cell that has lost its format.
+DAY_NUMBER, DAY_ZERO = re.compile(r"\d{5}([.,]\d+)?"), datetime(1899, 12, 30, tzinfo=UTC)
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d\d|\d{4})")
 WEEKDAY_OR_ORDINAL = re.compile(
     r"\A(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.IGNORECASE
@@ -48,6 +50,8 @@ class Moments:
             raise ValueError(text)
         if text.isdigit() and len(text) in (10, 13):
             return datetime.fromtimestamp(int(text) / 10 ** (len(text) - 10), UTC)
+        if DAY_NUMBER.fullmatch(text):
+            return DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         if not (found := CLOCK.fullmatch(text)):

@@ -20,9 +20,9 @@ def check_not_shortened(column: str, text: str) -> None:
         )
 
 
-def plain(text: str) -> str:
+def plain(text: str, *, whole: bool) -> str:
     """With a decimal point and no grouping. What is not a number comes back for its reader to refuse."""
-    if AMBIGUOUS.fullmatch(text):
+    if AMBIGUOUS.fullmatch(text) and (text.endswith("000") or not whole):
         thousands, fraction = re.sub(r"\D", "", text), float(text.replace(",", "."))
         raise ValidationError(f"“{text}” can be read two ways. Write {thousands} or {fraction:g}.")
     if found := GROUPED.fullmatch(text):

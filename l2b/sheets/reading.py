@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
 from django.core.exceptions import ValidationError
@@ -17,14 +18,16 @@ ROWS_BETWEEN_REPORTS = 1000
 
 class Row(NamedTuple):
     number: int  # as a spreadsheet shows it
-    cells: dict[str, str]  # trimmed, for each column that the file has
+    cells: dict[str, str]  # trimmed, for each column that the file has, extra ones too
 
 
-class Source(NamedTuple):
+@dataclass
+class Source:
     file: IO[bytes]
     name: str
     date_order: str = ""
     on_progress: Callable[[float], None] = lambda share_read: None
+    warnings: list[str] = field(default_factory=list)
 
     def rows(self, layout: Layout) -> Iterator[Row]:
         size = self.file.seek(0, io.SEEK_END)
@@ -36,6 +39,7 @@ class Source(NamedTuple):
         else:
             header, rows = delimited.read(self.file, layout)
         names = layout.names(header)
+        self.warnings += (f"The column “{name}” is ignored." for name in layout.extra(names))
         width, header_again = len(names), [cell.strip() for cell in header.cells[: len(names)]]
 
         for number, cells in enumerate(rows, start=header.row + 1):

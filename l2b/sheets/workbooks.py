@@ -16,6 +16,7 @@ from django.core.exceptions import ValidationError
 from l2b.conf import MEGABYTE
 from l2b.sheets import escaping
 from l2b.sheets.header import MOST_COLUMNS, TOP_ROWS, Header, Layout
+from l2b.sheets.writing import MOST_XLSX_ROWS
 
 MOST_UNPACKED_BYTES = 1024 * MEGABYTE
 # Real workbooks unpack to 10 or 20 times their size.
@@ -108,7 +109,10 @@ def _top(sheet: Any) -> Iterator[list[str]]:
 def _rows(sheet: Any, header: Header) -> Iterator[list[str]]:
     width = max(number for number, name in enumerate(header.cells, start=1) if name)
     with _reporting_damage():
-        for row in sheet.iter_rows(min_row=header.row + 1, max_col=width + 1):
+        rows = sheet.iter_rows(min_row=header.row + 1, max_col=width + 1)
+        for number, row in enumerate(rows):
+            if number > MOST_XLSX_ROWS:
+                raise ValidationError(f"The sheet is over the limit of {MOST_XLSX_ROWS:,} rows.")
             yield list(map(_text, row))
 
 

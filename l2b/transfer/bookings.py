@@ -29,6 +29,7 @@ LAYOUT = Layout(
     ("client", "environment", "reference", "carrier", *MOMENTS),
     required=("client", "reference", "carrier", "booked_at"),
     most_rows=10_000_000,
+    identity=("environment",),
 )
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 SAMPLE_ROWS = 10
@@ -48,7 +49,7 @@ class Bookings(Exportable):
         )
         if not dry_run and (counts.new or counts.completed):
             entries.note(Booking, "imported", source.name, counts._asdict())
-        return Report(summary, reader.sample)
+        return Report(summary, [line for _, line in sorted(reader.sample.items())])
 
     def dump(self, queryset: QuerySet[Any]) -> Rows:
         columns = "account__client__code", "account__environment", "reference", "carrier", *MOMENTS
@@ -58,7 +59,7 @@ class Bookings(Exportable):
 class Reader:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.sample: list[str] = []
+        self.sample: dict[int, str] = {}
         self._accounts = Accounts()
         self._carriers = {"", *Carrier.objects.values_list("code", flat=True)}
         self._moments = Moments(source.date_order)
@@ -94,7 +95,7 @@ class Reader:
         if booked_at is None:
             raise ValidationError("booked_at: It is required.")
         if len(self.sample) < SAMPLE_ROWS:
-            self.sample.append(
+            self.sample[row.number] = (
                 f"row {row.number}: {account} {reference} on {carrier or 'no carrier'}, "
                 f"{booked_at.day} {booked_at:%b %Y %H:%M:%S} UTC"
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import IntegerField, QuerySet
 
 from l2b import config
 from l2b.config.exporting import written
@@ -30,7 +30,10 @@ class Configuration(Exportable):
     @property
     def layout(self) -> Layout:
         return Layout(
-            list(dict.fromkeys([*self.section.identity, *self.section.fields])), self.required, MOST_ROWS
+            list(dict.fromkeys([*self.section.identity, *self.section.fields])),
+            self.required,
+            MOST_ROWS,
+            self.section.identity,
         )
 
     def load(self, source: Source, *, dry_run: bool) -> Report:
@@ -52,15 +55,18 @@ class Configuration(Exportable):
         fields = self.section.fields
         for row in source.rows(self.layout):
             # An empty cell empties a field that may be empty, and leaves any other as it is.
-            given = [name for name, text in row.cells.items() if text or fields[name].blank]
+            given = [
+                name for name, text in row.cells.items() if name in fields and (text or fields[name].blank)
+            ]
             yield Entry(f"row {row.number}", {name: self._value(row, name) for name in given})
 
     def _value(self, row: Row, name: str) -> str:
-        text = row.cells[name]
-        if not isinstance(self.section.fields[name], NUMBER_FIELDS):
+        text, field = row.cells[name], self.section.fields[name]
+        if not isinstance(field, NUMBER_FIELDS):
             return text
         try:
-            return numbers.plain(text.removesuffix("%").strip() if name.endswith("_percent") else text)
+            text = text.removesuffix("%").strip() if name.endswith("_percent") else text
+            return numbers.plain(text, whole=isinstance(field, IntegerField))
         except ValidationError as error:
             raise ValidationError(f"row {row.number}: {name}: {error.message}") from None
 

@@ -49,8 +49,13 @@ def test_pruning_spares_clients_and_the_sandbox_plan(configured, apply):
 
 def test_pruning_what_is_in_use_changes_nothing(configured, apply):
     with pytest.raises(CommandError, match=r"remove a plan that ACME \(live\) still uses"):
-        apply("", "--prune")
+        apply('[[carrier]]\ncode = "VJ"', "--prune")
     assert Route.objects.count() == 5
+
+
+def test_an_empty_file_prunes_nothing(configured, apply):
+    with pytest.raises(CommandError, match="The file is empty"):
+        apply("# nothing", "--prune")
 
 
 def test_secrets_come_from_the_environment_and_are_neither_printed_nor_stored_plain(

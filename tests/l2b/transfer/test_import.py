@@ -56,6 +56,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, content):
     assert stored == (Decimal("1062.5"), 75, "enforce")
 
 
+def test_an_extra_column_is_ignored_aloud_and_a_whole_number_may_be_grouped(load):
+    printed = load("rules", "environment;client;carrier;action;base_orders;Remarks\n;;VJ;VERIFY;1.200;Agreed")
+    assert "base_orders 2 -> 1200\nThe column “Remarks” is ignored." in printed
+
+
 def test_dates_are_read_in_any_clear_spelling(load, settings):
     settings.TIME_ZONE = "Asia/Shanghai"
     spellings = [
@@ -68,6 +73,7 @@ def test_dates_are_read_in_any_clear_spelling(load, settings):
         "February 4th, 2027 at 3:30 PM UTC",
         "2027年2月4日 15:30",
         "1801755000",
+        "46422.6458333333",
     ]
     load("bookings", BOOKINGS + "".join(f'acme,Live,{n},vj,"{text}"\n' for n, text in enumerate(spellings)))
     assert booked_at() == [datetime(2027, 2, 4, 15, 30, tzinfo=UTC)] * len(spellings)
@@ -128,6 +134,8 @@ KEYS = "client,environment,secret\nACME,live,s3cr3t\n"
 WRONG = [
     ("carriers", "", "None of the first 50 rows names the columns"),
     ("carriers", "code,nam\nXX,x", "row 1: There is no column “nam”. Did you mean “name”?"),
+    ("rules", "airline,limit,base_orders\nVJ,1,1", "no column “airline”. Rename or remove it, or add"),
+    ("rules", "carrier;limit;base_orders\n5J;1;2.000", "“2.000” can be read two ways. Write 2000 or 2."),
     ("carriers", "code,Code\nXX,YY", "“code” is there twice"),
     ("carriers", "code\nXX\n\nxx", "row 4: It repeats row 2."),
     ("carriers", "code,name\nXX,Air, Inc", "row 2: A value is in a column with no name"),
