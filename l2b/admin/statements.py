@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 from django.utils import timezone
 
@@ -39,7 +39,6 @@ class MonthFilter(admin.SimpleListFilter):
 class StatementList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
-        self.title = f"Statements for {_month(request):%B %Y}"
         for statement in statements.for_accounts(list(self.result_list), _month(request)):
             statement.account.__dict__["statement"] = statement
 
@@ -74,6 +73,9 @@ class StatementAdmin(ReadOnly, admin.ModelAdmin[AccountStatement]):
     def fee(self, account: Any) -> str | None:
         statement = account.statement
         return None if statement.fee is None else f"{statement.fee:,} {statement.currency}"
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": f"Statements for {_month(request):%B %Y}"})
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return StatementList
