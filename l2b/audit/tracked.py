@@ -23,6 +23,7 @@ TRACKED = {
     "l2b.Rule": Tracking(("environment", "client", "carrier", "action")),
     "l2b_gateway.Route": Tracking(("method", "path")),
     "l2b_gateway.Upstream": Tracking(("name",)),
+    "l2b_portal.Invitation": Tracking(("client", "email"), ("invited_by",)),
     "l2b_portal.Membership": Tracking(("client", "user")),
     "l2b_ratelimits.Account": Tracking(("client", "environment")),
     "l2b_ratelimits.ApiKey": Tracking(

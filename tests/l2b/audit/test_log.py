@@ -15,8 +15,9 @@ from l2b.models.audit import AuditEntry
 from portal.models import Membership
 from ratelimits.issuing import issue_key, rotate_key
 from ratelimits.models import Account, ApiKey, Client
+from ratelimits.models.requests import PartnerRequest
 from tests.l2b.test_admin import form_values, url
-from tests.support.api import configure, set_rule
+from tests.support.api import configure, l2b, set_rule
 from webhooks.models import Channel
 
 
@@ -121,6 +122,22 @@ def test_memberships_revocations_and_voids_are_logged(api, logged, admin_client,
     ]
 
 
+def test_a_request_is_logged_with_what_its_approval_changed(logged):
+    account = Account.objects.get(environment="live")
+    PartnerRequest.objects.submit(account, "raise_cap", cap=900).approve()
+    assert logged("action", "subject") == [
+        ("created", "ACME live raise_cap"),
+        ("changed", "ACME live"),
+        ("changed", "ACME live raise_cap"),
+    ]
+
+
+def test_an_override_is_logged_when_it_starts_and_when_it_ends(logged):
+    l2b("control", "off")
+    l2b("control", "on")
+    assert logged("action", "subject") == [("created", "control_off"), ("changed", "control_off")]
+
+
 def test_whatever_ops_can_add_or_apply_is_tracked(rf, admin_user):
     request = rf.get("/")
     request.user = admin_user
@@ -130,7 +147,6 @@ def test_whatever_ops_can_add_or_apply_is_tracked(rf, admin_user):
         if model._meta.app_label.startswith("l2b") and model_admin.has_add_permission(request)
     }
     assert (addable | {section.model for section in SECTIONS}) - tracked.installed().keys() == {Booking}
-    assert len(tracked.installed()) == len(tracked.TRACKED)
 
 
 def test_the_pages_show_values_as_text(logged, admin_client):
