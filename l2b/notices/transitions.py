@@ -46,13 +46,16 @@ def _events(review: Review, step: Step) -> Iterator[Event]:
             **_figures(review, step, terms),
         }
 
-    for_ops = data(step.previous_state, step.dimension.state, terms) if step.is_transition else None
+    # Whoever was told that requests are blocked, or soon may be, is told when that no longer holds.
+    is_reprieved = step.previous_mode == Mode.ENFORCE != step.mode and step.previous_state != State.NORMAL
+    is_news = step.is_transition or is_reprieved
+    for_ops = data(step.previous_state, step.dimension.state, terms) if is_news else None
     # To a client, a shadow rule is no rule, and with no rule it is NORMAL.
     is_visible = step.mode in VISIBLE
     seen_before = step.previous_state if step.previous_mode in VISIBLE else State.NORMAL
     seen_now = step.dimension.state if is_visible else State.NORMAL
     for_client = None
-    if seen_before != seen_now or (step.is_transition and is_visible and seen_now != State.NORMAL):
+    if seen_before != seen_now or (is_news and is_visible and seen_now != State.NORMAL):
         for_client = data(seen_before, seen_now, terms if is_visible else None)
 
     is_shared = for_ops == for_client

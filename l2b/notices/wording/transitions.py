@@ -6,9 +6,12 @@ from webhooks.events import Data, Message, Text, event_type
 STATE_CHANGED = "l2b.state_changed"
 
 TITLE = Text(
-    "{clientCode} {carrier} {action} ({environment}): {previousState} → {state}",
-    "{clientCode} {carrier} {action}（{environment}）：{previousState} → {state}",
+    "{clientCode} {carrier} {action} ({environment}): {change}",
+    "{clientCode} {carrier} {action}（{environment}）：{change}",
 )
+MOVED = Text("{previousState} → {state}", "{previousState} → {state}")
+NOW_ENFORCED = Text("{state}, now enforced", "{state}，已启用管控")
+NO_LONGER_ENFORCED = Text("{state}, no longer enforced", "{state}，已停止管控")
 BRIEF = Text(
     "Ratio {currentL2b}, limit {limit}, usage {usagePercent}%, over {hours} h to {windowEnd}; "
     "evaluated {evaluatedAt}.",
@@ -103,11 +106,18 @@ def describe(data: Data) -> Message:
         facts += [(name, value.fill(**values)) for name, value in FIGURES]
     facts.append((Text("Evaluated", "评估时间"), data["evaluatedAt"]))
     brief = _together(summary, BRIEF.fill(**values)) if has_rule else None
-    return Message(TITLE.fill(**data), summary, facts, [*_advice(data), TRUST_HEADERS], brief=brief)
+    title = TITLE.fill(**data, change=_change(data).fill(**data))
+    return Message(title, summary, facts, [*_advice(data), TRUST_HEADERS], brief=brief)
 
 
 def _together(first: Text, second: Text) -> Text:
     return Text(f"{first.english} {second.english}", first.chinese + second.chinese)
+
+
+def _change(data: Data) -> Text:
+    if data["previousState"] != data["state"]:
+        return MOVED
+    return NOW_ENFORCED if data["enforced"] else NO_LONGER_ENFORCED
 
 
 def _cause(data: Data) -> Text:
@@ -135,5 +145,6 @@ def _effect(data: Data) -> Text:
 def _advice(data: Data) -> list[Text]:
     if _effect(data) in (CACHED_OR_LIVE, CACHED_OR_REJECTED):
         return CUT_WASTE + WHILE_CONTROLLED
-    is_easing = data["previousState"] == State.CONTROL or data["state"] == State.NORMAL
-    return [RAMP_UP] if is_easing else CUT_WASTE
+    if data["state"] == State.NORMAL:
+        return [RAMP_UP]
+    return [*CUT_WASTE, RAMP_UP] if data["previousState"] == State.CONTROL else CUT_WASTE

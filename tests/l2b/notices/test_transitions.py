@@ -7,6 +7,7 @@ from contextlib import closing
 from wsgiref.simple_server import make_server
 
 import pytest
+from django.core.management import call_command
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
@@ -14,7 +15,7 @@ from l2b import evaluation, slots
 from l2b.evaluation.review import Review
 from l2b.models import Dimension, Rule
 from l2b.models.dimensions import Reason
-from l2b.notices.wording.transitions import BY_OPS
+from l2b.notices.wording.transitions import BY_OPS, CUT_WASTE, RAMP_UP
 from l2b.overrides import force_state
 from l2b.rulebook import Rulebook
 from tests.support.api import ROOT, configure, set_limits, set_rule
@@ -90,12 +91,34 @@ def test_a_client_hears_only_what_it_can_see(api, clock, hook):
     assert heard(own) == []
     for mode in ("observe", "enforce", "observe", "enforce", "shadow"):
         set_rule(mode=mode)
-    assert heard(ops) == ["N>W evaluation", "W>C evaluation", "C>W rule_changed", "W>W rule_changed"]
-    assert heard(own) == ["N>C rule_changed", "C>W rule_changed", "W>W rule_changed", "W>N rule_changed"]
+    by_rule = "{} rule_changed".format
+    assert heard(ops) == ["N>W evaluation", "W>C evaluation", *map(by_rule, ["C>W", "W>W", "W>W", "W>W"])]
+    assert heard(own) == [*map(by_rule, ["N>C", "C>W", "W>W", "W>W", "W>N"])]
     notices = [json.loads(delivery.body)["data"] for delivery in own.deliveries.order_by("pk")]
     assert (notices[-1]["limit"], notices[-1]["mode"]) == (None, None)
-    assert len({data["windowEnd"] for data in notices}) == 4
+    assert len({data["windowEnd"] for data in notices}) == 5
     assert "changed the rule" in own.deliveries.latest("pk").message.summary.english
+
+
+@pytest.mark.parametrize(
+    ("stop", "reason"),
+    [
+        (lambda: set_rule(mode="observe"), "rule_changed"),
+        (lambda: call_command("l2b", "control", "off"), "control_off"),
+    ],
+)
+def test_a_controlled_client_is_told_when_enforcement_stops(api, clock, hook, stop, reason):
+    own, ops = hook.channel("ACME"), hook.channel()
+    set_rule(limit=0.5)
+    api.verify()
+    clock.evaluate(4)
+    stop()
+    clock.evaluate()
+    assert heard(own) == heard(ops) == ["N>W evaluation", "W>C evaluation", f"C>C {reason}"]
+    told = own.deliveries.latest("pk")
+    assert told.title == "ACME VJ VERIFY (live): CONTROL, no longer enforced"
+    assert json.loads(told.body)["data"]["enforced"] is False
+    assert {RAMP_UP, *CUT_WASTE} <= set(told.message.advice)
 
 
 def test_a_state_that_ops_force_is_announced_with_its_reason(api, clock, hook):
