@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import orjson
 from django.db import models
 
 from ratelimits.models import Client
@@ -79,6 +80,12 @@ def event_type(
         return describe
 
     return register
+
+
+def message_of(body: str) -> Message:
+    """A stored notice, put into words."""
+    notice = orjson.loads(body)
+    return TYPES[notice["type"]].describe(notice["data"])
 
 
 def choices(*, for_ops: bool) -> list[tuple[str, str]]:

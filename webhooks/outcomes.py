@@ -13,7 +13,7 @@ from ratelimits import bulk
 from webhooks import channels, outbox, wording
 from webhooks.events import Event
 from webhooks.models import Attempt, Channel, Delivery
-from webhooks.transports.base import Failure, Verdict
+from webhooks.transports.base import Due, Failure, Verdict
 from webhooks.turns import Turn
 
 logger = logging.getLogger("l2b.webhooks")
@@ -49,7 +49,7 @@ def record(turns: Collection[Turn]) -> list[Channel]:
             # One draw for the parcel, so that a digest is retried whole.
             stretch = 1 + JITTER * random.random()
             for delivery in parcel:
-                attempts.append(attempt | {"delivery_id": delivery.pk})
+                attempts.append(attempt | {"delivery_id": delivery.id})
                 deliveries.append(_after(delivery, channel, failure, now, stretch))
         if is_lost and not channel.disabled_at:
             lost.append(channel)
@@ -59,12 +59,18 @@ def record(turns: Collection[Turn]) -> list[Channel]:
     for channel in lost:
         logger.warning("Channel %s, the %s, is disabled: %s", channel.pk, channel, channel.last_error)
         channels.disable(channel)
-    outbox.enqueue(Event(wording.DISABLED, channels.failure_report(c), c.client) for c in lost)
+    outbox.enqueue(map(_disabling, lost))
     return lost
 
 
+def _disabling(channel: Channel) -> Event:
+    # Ops have no owner to mail, so their channels in both environments hear of one of their own.
+    environment = channel.environment if channel.client else None
+    return Event(wording.DISABLED, channels.failure_report(channel), channel.client, environment)
+
+
 def _after(
-    delivery: Delivery, channel: Channel, failure: Failure | None, now: datetime, stretch: float
+    delivery: Due, channel: Channel, failure: Failure | None, now: datetime, stretch: float
 ) -> dict[str, Any]:
     status, due_at = Delivery.Status.PENDING, None
     if failure is None:
@@ -73,7 +79,7 @@ def _after(
         status = Delivery.Status.FAILED
     else:
         due_at = now + max(WAITS[delivery.tries] * stretch, failure.pause)
-    return {"id": delivery.pk, "status": status.value, "due_at": due_at, "tries": delivery.tries + 1}
+    return {"id": delivery.id, "status": status, "due_at": due_at, "tries": delivery.tries + 1}
 
 
 def _note_health(channel: Channel, failure: Failure | None, error: str, now: datetime) -> bool:

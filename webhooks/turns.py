@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,21 +21,20 @@ from django.utils import timezone
 from webhooks.conf import conf
 from webhooks.models import Channel, Delivery
 from webhooks.transports import TRANSPORTS
-from webhooks.transports.base import Failure, Parcel, Transport, Verdict
+from webhooks.transports.base import Due, Failure, Parcel, Transport, Verdict
 
 logger = logging.getLogger("l2b.webhooks")
 
 LEASE = timedelta(seconds=12)
-MOST_DELIVERIES = 250
 # No message is started after this long, so that outcomes are recorded and others get their turn.
 TURN_SECONDS = 1
 CLAIMS_LOCK = int.from_bytes(b"l2b:send") >> 1
 
 OLDEST_DUE = f"""
-    SELECT due.* FROM unnest(%s::bigint[]) AS channel (id), LATERAL (
-        SELECT * FROM {Delivery._meta.db_table}
+    SELECT channel.id, due.* FROM unnest(%s::bigint[], %s::int[]) AS channel (id, most), LATERAL (
+        SELECT {", ".join(Due._fields)} FROM {Delivery._meta.db_table}
         WHERE channel_id = channel.id AND status = 'pending' AND due_at <= %s
-        ORDER BY due_at, id LIMIT {MOST_DELIVERIES}
+        ORDER BY due_at, id LIMIT channel.most
     ) AS due ORDER BY due.id
 """
 
@@ -50,7 +49,7 @@ class Outcome(NamedTuple):
 @dataclass(eq=False)
 class Turn:
     channel: Channel
-    deliveries: list[Delivery] = field(default_factory=list)
+    deliveries: list[Due] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
 
     def take(self) -> None:
@@ -75,7 +74,7 @@ class Turn:
         return max([TRANSPORTS[self.channel.kind].spacing, *asked])
 
     def _attempt(self, transport: Transport, parcel: Parcel) -> Failure | None:
-        at, began, failure = timezone.now(), time.monotonic(), None
+        at, began, failure = datetime.now(UTC), time.monotonic(), None
         try:
             transport.send(parcel)
         except Failure as error:
@@ -107,8 +106,11 @@ def claim(under_way: Collection[Turn]) -> list[Turn]:
     turns = {channel.pk: Turn(channel) for channel in chosen}
     if turns:
         renew(turns.values())
-        for delivery in Delivery.objects.raw(OLDEST_DUE, [list(turns), now]):
-            turns[delivery.channel_id].deliveries.append(delivery)
+        limits = [TRANSPORTS[turn.channel.kind].most_per_turn for turn in turns.values()]
+        with connection.cursor() as cursor:
+            cursor.execute(OLDEST_DUE, [list(turns), limits, now])
+            for row in cursor.fetchall():
+                turns[row[0]].deliveries.append(Due._make(row[1:]))
     return [turn for turn in turns.values() if turn.deliveries]
 
 

@@ -78,6 +78,13 @@ def test_a_client_with_a_log_can_be_removed(hook, admin_client):
     assert not Delivery.objects.exists()
 
 
+@pytest.mark.parametrize(
+    "url", [r"http://127.0.0.1\t0k3n", r"http://127.0.0.1\@t0k3n", "http:127.0.0.1/t0k3n"]
+)
+def test_the_host_shown_is_the_host_sent_to(url):
+    assert Channel(kind="webhook", target=url).shown_target == "127.0.0.1"
+
+
 @pytest.mark.parametrize("may", ["view", "change"])
 def test_the_admin_shows_no_credential(hook, client, django_user_model, may):
     channel = hook.channel(path="/t0k3n")

@@ -157,6 +157,21 @@ def test_410_disables_at_once_and_keeps_what_was_waiting(hook):
     assert list(Delivery.objects.values_list("status", flat=True)) == ["failed"] * 3
 
 
+@pytest.mark.parametrize(
+    ("owner", "told"),
+    [("ACME", {("ACME", "live"), (None, "live")}), (None, {(None, "live"), (None, "sandbox")})],
+)
+def test_a_client_hears_of_a_disabled_channel_only_in_its_environment(hook, owner, told):
+    for client in ("ACME", None):
+        for environment in ("live", "sandbox"):
+            hook.channel(client, environment=environment)
+    hook.reply = lambda received: Reply(status=410 if received.path == "/gone" else 200)
+    channels.send_test(hook.channel(owner, "/gone"))
+    deliver_due()
+    notices = Delivery.objects.filter(type="channel.disabled")
+    assert set(notices.values_list("channel__client__code", "channel__environment")) == told
+
+
 def test_a_channel_removed_during_its_turn_troubles_no_other(hook):
     doomed, kept = hook.channel(path="/doomed"), hook.channel()
     announce()

@@ -6,6 +6,7 @@ import sys
 import pytest
 from django.core.exceptions import ValidationError
 
+from l2b.notices import tell_ops
 from portal import channel_alerts  # noqa: F401
 from portal.models import Membership
 from ratelimits.models import Client
@@ -40,6 +41,22 @@ def test_a_burst_is_one_mail(mailbox):
     deliver_due()
     (letter,) = mailbox
     assert (letter["Subject"], part(letter).count("At this")) == ("40 notices", 40)
+
+
+def test_a_digest_keeps_its_links(mailbox):
+    make_channel("email", "ops@example.com")
+    announce(10)
+    tell_ops("key", "A request", "Decide it.", path="/admin/")
+    deliver_due()
+    (letter,) = mailbox
+    assert "https://api.example.com/admin/" in part(letter)
+
+
+@pytest.mark.parametrize("address", ["root@localhost", "root@[127.0.0.1]"])
+def test_only_ops_may_name_a_local_address(loopback, acme, address):
+    with pytest.raises(ValidationError, match="public domain"):
+        channels.add_channel(acme, "live", "email", address)
+    assert make_channel("email", address).status == "working"
 
 
 def test_a_partners_address_hears_nothing_until_it_is_confirmed(mailbox, acme, client):

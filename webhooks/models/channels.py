@@ -2,13 +2,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Self
-from urllib.parse import urlsplit
 
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import models
 from django.db.models import Q
+from pyreqwest.http import Url
 
 from ratelimits.encryption import EncryptedTextField
 from ratelimits.models import Client, Environment
@@ -66,7 +66,7 @@ class Channel(models.Model):
     @property
     def shown_target(self) -> str:
         """Safe to print: the rest of a URL may be a credential."""
-        return self.target if self.kind == self.Kind.EMAIL else urlsplit(self.target).hostname or ""
+        return self.target if self.kind == self.Kind.EMAIL else Url(self.target).host_str or ""
 
     @property
     def robot(self) -> str | None:
@@ -108,6 +108,9 @@ class Channel(models.Model):
     def _validate_target(self) -> None:
         if self.kind == self.Kind.EMAIL:
             validate_email(self.target)
+            # Django accepts these, and the operator's mail server would deliver them inside its network.
+            if self.awaits_confirmation and self.target.endswith(("@localhost", "]")):
+                raise ValidationError("Enter an address at a public domain.")
         else:
             targets.validate_url(self.target)
 

@@ -2,11 +2,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-import orjson
 from django.db import models
 from django.db.models import Q
 
-from webhooks.events import TYPES, Message
+from webhooks.events import Message, message_of
 from webhooks.models.channels import Channel
 
 PRUNED_AT_ONCE = 5000
@@ -61,7 +60,7 @@ class Delivery(models.Model):
 
     @cached_property
     def message(self) -> Message:
-        return TYPES[self.type].describe(orjson.loads(self.body)["data"])
+        return message_of(self.body)
 
     @property
     def title(self) -> str:

@@ -2,12 +2,28 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import timedelta
 from enum import Enum, auto
+from typing import NamedTuple
 
-from webhooks.events import Text
-from webhooks.models import Channel, Delivery
+from webhooks.events import Message, Text, message_of
+from webhooks.models import Channel
+
+
+class Due(NamedTuple):
+    """What sending needs of a delivery. Model instances would take a tenth of a burst's time to make."""
+
+    id: int
+    notification_id: str
+    body: str
+    tries: int
+    resends: int
+
+    @property
+    def message(self) -> Message:
+        return message_of(self.body)
+
 
 # The deliveries that travel as one message.
-Parcel = Sequence[Delivery]
+Parcel = Sequence[Due]
 
 DIGEST = Text("{count} notices", "{count} 条通知")
 WHAT_TO_DO = Text("What to do", "处理建议")
@@ -34,11 +50,12 @@ class Transport(ABC):
 
     # The least time between two turns.
     spacing = timedelta(0)
+    most_per_turn = 250
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
 
-    def pack(self, deliveries: Sequence[Delivery]) -> Sequence[Parcel]:
+    def pack(self, deliveries: Sequence[Due]) -> Sequence[Parcel]:
         """The messages of this turn. What they leave out stays due."""
         return [[delivery] for delivery in deliveries]
 

@@ -12,8 +12,7 @@ import orjson
 
 from webhooks import targets
 from webhooks.events import Message, Text, in_language
-from webhooks.models import Delivery
-from webhooks.transports.base import DIGEST, WHAT_TO_DO, Failure, Parcel, Transport, Verdict
+from webhooks.transports.base import DIGEST, WHAT_TO_DO, Due, Failure, Parcel, Transport, Verdict
 from webhooks.transports.http import Receiver
 
 MOST_BYTES = 20_000
@@ -44,7 +43,7 @@ class DingTalk(Transport):
     # More than 20 messages in a minute silence a robot. A turn sends one, so a burst becomes a digest.
     spacing = timedelta(seconds=3.5)
 
-    def pack(self, deliveries: Sequence[Delivery]) -> Sequence[Parcel]:
+    def pack(self, deliveries: Sequence[Due]) -> Sequence[Parcel]:
         count = len(deliveries)
         while count > 1 and len(self._body(deliveries[:count])) > MOST_BYTES:
             count = count * 3 // 4

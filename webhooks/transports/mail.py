@@ -8,12 +8,11 @@ from typing import Any
 from django.core import mail
 from django.template.loader import render_to_string
 
-from webhooks import wording
 from webhooks.conf import conf
 from webhooks.events import Message, in_language
-from webhooks.models import Channel, Delivery
+from webhooks.models import Channel
 from webhooks.no_mail import NOT_SET_UP, mail_is_set_up
-from webhooks.transports.base import DIGEST, WHAT_TO_DO, Failure, Parcel, Transport, Verdict
+from webhooks.transports.base import DIGEST, WHAT_TO_DO, Due, Failure, Parcel, Transport, Verdict
 
 # More than this many at once go as one digest.
 MOST_MAILS = 10
@@ -33,7 +32,7 @@ def compose(messages: Sequence[Message], language: str, to: str) -> mail.EmailMu
                 "title": say(message.title) if is_digest else "",
                 "summary": say((is_digest and message.brief) or message.summary),
                 "facts": [] if is_digest else [(say(name), say(value)) for name, value in message.facts],
-                "link": "" if is_digest else message.link,
+                "link": message.link,
             }
             for message in messages
         ],
@@ -60,14 +59,13 @@ class Mail(Transport):
         super().__init__(channel)
         self.connection = connect()
 
-    def pack(self, deliveries: Sequence[Delivery]) -> Sequence[Parcel]:
-        is_burst = len(deliveries) > MOST_MAILS and not self.channel.awaits_confirmation
-        return [deliveries] if is_burst else super().pack(deliveries)
+    def pack(self, deliveries: Sequence[Due]) -> Sequence[Parcel]:
+        return [deliveries] if len(deliveries) > MOST_MAILS else super().pack(deliveries)
 
     def send(self, parcel: Parcel) -> None:
         if not mail_is_set_up():
             raise Failure(NOT_SET_UP, Verdict.OUR_FAULT)
-        if parcel[0].type == wording.CONFIRM and not conf.public_url:
+        if self.channel.awaits_confirmation and not conf.public_url:
             raise Failure("No link can be made. The operator must set L2B_PUBLIC_URL.", Verdict.OUR_FAULT)
         letter = compose([each.message for each in parcel], self.channel.language, self.channel.target)
         letter.extra_headers["X-Notification-Id"] = parcel[0].notification_id

@@ -10,6 +10,8 @@ from webhooks.transports.http import Receiver
 
 
 class Webhook(Transport):
+    most_per_turn = 1000
+
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         self.receiver = Receiver(channel.target)
