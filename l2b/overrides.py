@@ -6,21 +6,16 @@ concerns are reviewed straight afterwards, and by the next evaluation should tha
 
 import time
 from collections.abc import Iterable
-from contextlib import closing, suppress
 from datetime import datetime
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from l2b import slots
 from l2b.evaluation import adoption
 from l2b.evaluation.counts import ensure_dimension
 from l2b.models.overrides import Kind, Override, OverrideQuerySet
-from l2b.rulebook import rulebook
-from ratelimits import housekeeping
-from ratelimits.errors import Refusal
-from ratelimits.mirrors import DATABASE_OUTAGE, watcher
 from ratelimits.models import Account
 
 
@@ -33,6 +28,8 @@ def start(override: Override) -> Override:
         account, carrier, action = override.account, override.carrier, override.action
         ensure_dimension(account.pk, carrier, action, slots.latest_complete(time.time()))
         _expire(forces(account, carrier, action).exclude(pk=override.pk))
+    elif override.kind == Kind.CONTROL_OFF:
+        _expire(switches().exclude(pk=override.pk))
     transaction.on_commit(lambda: adoption.adopt_overrides([override], time.time()))
     return override
 
@@ -65,12 +62,9 @@ def forces(account: Account, carrier: str = "", action: str = "") -> OverrideQue
     return Override.objects.in_force().filter(kind=Kind.FORCE, account=account, **named)
 
 
-@transaction.atomic
 def switch_off(until: datetime, reason: str, by: Any = None) -> Override:
     """Stop all control. If it is off already, this expiry replaces the earlier one."""
-    switch = start(Override(kind=Kind.CONTROL_OFF, expires_at=until, reason=reason, created_by=by))
-    _expire(switches().exclude(pk=switch.pk))
-    return switch
+    return start(Override(kind=Kind.CONTROL_OFF, expires_at=until, reason=reason, created_by=by))
 
 
 def switch_on() -> bool:
@@ -82,14 +76,6 @@ def switches() -> OverrideQuerySet:
     return Override.objects.in_force().filter(kind=Kind.CONTROL_OFF)
 
 
-def settle_on_time() -> None:
-    """Web workers act on expiries themselves, so that none waits for an evaluation or depends on Celery."""
-    now = time.time()
-    with suppress(Refusal, *DATABASE_OUTAGE), closing(connection):
-        if not watcher.database_is_down and any(expiry <= now for expiry in rulebook.current.expiries):
-            adoption.settle_lapsed(now)
-
-
 def _expire(overrides: Iterable[Override]) -> int:
     ending = list(overrides)
     for override in ending:
@@ -97,6 +83,3 @@ def _expire(overrides: Iterable[Override]) -> int:
         # One at a time, so that the audit log sees each.
         override.save(update_fields=["expires_at"])
     return len(ending)
-
-
-housekeeping.every(0.4, settle_on_time)

@@ -21,6 +21,10 @@ Scope = tuple[str, int | None, str | None, str | None]
 STAND_IN = Terms(window_hours=24, limit=Decimal(80), base_orders=2)
 
 
+def scope_of(rule: Rule) -> Scope:
+    return rule.environment, rule.client_id, rule.carrier.code if rule.carrier else None, rule.action or None
+
+
 class Ruling(NamedTuple):
     """What applies to one dimension: its winning rule, after overrides."""
 

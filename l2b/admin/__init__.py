@@ -1,1 +1,1 @@
-from l2b.admin import bookings, carriers, dimensions, rules, statements  # noqa: F401
+from l2b.admin import bookings, carriers, contracts, dashboard, dimensions, overrides, rules, statements  # noqa: F401

@@ -1,36 +1,140 @@
-from django.contrib import admin
+from datetime import timedelta
+from typing import Any
 
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import F, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+
+from l2b.admin.pages import MOST_LISTED, STYLES, CappedPaginator, render_page
 from l2b.admin.read_only import ReadOnly
+from l2b.console.charts import UsageLine
+from l2b.console.precedence import Precedence
 from l2b.models import Dimension, Snapshot
+from l2b.models.carriers import normalise_code
 from l2b.models.dimensions import Evaluated
+from l2b.templatetags.l2b_console import badge, gauge
+from ratelimits.models import Account
+
+CHARTED = timedelta(days=7)
+MOST_POINTS = 2500
+MOST_TRANSITIONS = 15
+HIGHEST_FIRST = F("usage_percent").desc(nulls_last=True)
 
 
 @admin.display(description="usage", ordering="usage_percent")
 def usage(row: Evaluated) -> str:
-    return "no rule" if row.usage_percent is None else f"{row.usage_percent:.1f}%"
+    return "no rule" if row.usage_percent is None else gauge(row.usage_percent, row.state)
+
+
+@admin.display(description="state", ordering="state")
+def status(row: Evaluated) -> str:
+    return badge(row.state)
+
+
+def named_by(search: str, dimensions: QuerySet[Dimension]) -> QuerySet[Dimension]:
+    """Each word is a carrier's code, or part of a client's."""
+    for word in search.split():
+        accounts = Account.objects.filter(client__code__icontains=word)
+        dimensions = dimensions.filter(Q(carrier=normalise_code(word)) | Q(account__in=accounts))
+    return dimensions
+
+
+class LargeTable(ReadOnly):
+    # Related rows are prefetched: joined, they would be read for every row that is sorted or skipped.
+    list_select_related: Any = ()
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    search_help_text: Any = "A client's code, a carrier's code, or both."
+
+    class Media:
+        css = STYLES
 
 
 @admin.register(Dimension)
-class DimensionAdmin(ReadOnly, admin.ModelAdmin[Dimension]):
-    list_display = ["__str__", "state", usage, "requests", "paid_orders", "terms", "window_end"]
+class DimensionAdmin(LargeTable, admin.ModelAdmin[Dimension]):
+    list_display = ["__str__", status, usage, "requests", "paid_orders", "terms", "window_end"]
     list_filter = ["state", "account__environment", "action"]
-    list_select_related = ["account__client", "terms"]
-    search_fields = ["account__client__code", "=carrier"]
+    search_fields = ["carrier"]
+    ordering = [HIGHEST_FIRST]  # type: ignore[list-item]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Dimension]:
+        return super().get_queryset(request).prefetch_related("account__client", "terms")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        return named_by(search_term, queryset), False
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if (dimension := self.get_object(request, object_id)) is None:
+            raise Http404
+        account = dimension.account
+        transitions = dimension.snapshots.transitions().order_by("-window_end")
+        return render_page(
+            self,
+            request,
+            "dimension",
+            str(dimension),
+            dimension=dimension,
+            line=_usage_line(dimension),
+            transitions=transitions[:MOST_TRANSITIONS],
+            precedence=Precedence.of(
+                account.environment, account.client_id, dimension.carrier, dimension.action
+            ),
+        )
+
+
+def _usage_line(dimension: Dimension) -> UsageLine | None:
+    if dimension.terms is None or dimension.window_end is None:
+        return None
+    recent = dimension.snapshots.filter(window_end__gt=dimension.window_end - CHARTED).exclude(terms=None)
+    usages: Any = recent.order_by("-window_end").values_list("window_end", "usage_percent")[:MOST_POINTS]
+    terms = dimension.terms
+    return UsageLine.of(list(usages)[::-1], float(terms.warn_percent), float(terms.control_percent))
+
+
+class TransitionFilter(admin.SimpleListFilter):
+    title = parameter_name = "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("transition", "Transitions")]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        return queryset.transitions() if self.value() else queryset
 
 
 @admin.register(Snapshot)
-class SnapshotAdmin(ReadOnly, admin.ModelAdmin[Snapshot]):
+class SnapshotAdmin(LargeTable, admin.ModelAdmin[Snapshot]):
     list_display = [
         "window_end",
         "dimension",
         "previous_state",
-        "state",
+        status,
         usage,
         "requests",
         "paid_orders",
-        "terms",
+        "reason",
     ]
-    list_filter = ["state", "reason"]
-    list_select_related = ["dimension__account__client", "terms"]
-    search_fields = ["dimension__account__client__code", "=dimension__carrier"]
-    show_full_result_count = False
+    list_filter = [TransitionFilter, "state", "reason"]
+    search_fields = ["dimension__carrier"]
+    # Newest first, which needs no sorting.
+    ordering = ["-pk"]
+    sortable_by = ()
+    paginator = CappedPaginator
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Snapshot]:
+        return super().get_queryset(request).prefetch_related("dimension__account__client")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        if not search_term.strip():
+            return queryset, False
+        # Given the ids, PostgreSQL knows how rare the rows are, and does not walk the table to find none.
+        ids = list(named_by(search_term, Dimension.objects.all()).values_list("pk", flat=True))
+        return queryset.filter(dimension__in=ids), False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        subtitle = f"At most the newest {MOST_LISTED:,} that match."
+        return super().changelist_view(request, {"title": "Snapshots", "subtitle": subtitle})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 
-from l2b import allowances, payments, signals, slots
+from l2b import allowances, contracts, payments, signals, slots
 from l2b.evaluation.adoption import adopt_rules, settle_lapsed
 from l2b.evaluation.counts import in_batches, lock_accounts, move_counts
 from l2b.evaluation.review import Review
@@ -18,9 +18,10 @@ __all__ = ["adopt_rules", "evaluate", "evaluate_batch", "prepare"]
 
 
 def prepare() -> list[list[int]]:
-    """Catch up on waiting bookings and expired overrides, and split the accounts into batches."""
+    """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
     payments.write_backlog()
     settle_lapsed(time.time())
+    contracts.review(time.time())
     return in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))
 
 

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from l2b import slots
 from l2b.evaluation.counts import in_batches, lock_accounts
@@ -12,8 +12,10 @@ from l2b.evaluation.review import Review
 from l2b.models import Dimension
 from l2b.models.overrides import Kind, Override
 from l2b.policy import State
-from l2b.rulebook import Rulebook
-from ratelimits import readings
+from l2b.rulebook import Rulebook, rulebook
+from ratelimits import housekeeping, readings
+from ratelimits.errors import Refusal
+from ratelimits.mirrors import DATABASE_OUTAGE, watcher
 from ratelimits.models import Account
 from ratelimits.store import RedisUnavailable, urgent
 
@@ -46,6 +48,14 @@ def settle_lapsed(now: float) -> None:
         Override.objects.filter(pk__in=[override.pk for override in lapsed]).update(is_settled=True)
 
 
+def settle_on_time() -> None:
+    """Web workers act on expiries themselves, so that none waits for an evaluation or depends on Celery."""
+    now = time.time()
+    with suppress(Refusal, *DATABASE_OUTAGE), closing(connection):
+        if not watcher.database_is_down and any(expiry <= now for expiry in rulebook.current.expiries):
+            settle_lapsed(now)
+
+
 def _watched_accounts() -> list[int]:
     return list(Dimension.objects.exclude(state=State.NORMAL).values_list("account", flat=True).distinct())
 
@@ -59,3 +69,6 @@ def _adopt(account_ids: Sequence[int], now: float) -> Review:
     )
     review.adopt_changes()
     return review
+
+
+housekeeping.every(0.4, settle_on_time)

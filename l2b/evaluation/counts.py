@@ -7,6 +7,7 @@ from django.db import transaction
 
 from l2b import slots
 from l2b.models import CountProgress, Dimension, SlotCount, UnidentifiedCalls
+from l2b.models.counts import CarrierDay
 from l2b.policy import State
 from l2b.tally import Outcome
 from ratelimits import bulk, days
@@ -20,6 +21,7 @@ Counts = defaultdict[tuple[int, str, str], defaultdict[int, Counter[str]]]
 
 NEVER_EVALUATED = {"state": State.NORMAL, "rising": 0, "falling": 0, "requests": 0, "paid_orders": 0}
 
+OUTCOMES = [outcome.value for outcome in Outcome]
 ACCOUNTS_PER_BATCH = 100
 
 
@@ -71,21 +73,41 @@ def add_counts(counts: Counts) -> None:
     unidentified: Counter[tuple[int, int]] = Counter()
     for pk, carrier, action in [dimension for dimension in counts if not dimension[1]]:
         for slot, outcomes in counts.pop((pk, carrier, action)).items():
-            unidentified[pk, days.number_at(slot - 1)] += outcomes.total()
+            unidentified[pk, _day_of(slot)] += outcomes.total()
     bulk.upsert(
         UnidentifiedCalls,
         [{"account_id": pk, "day": days.date_of(day), "calls": n} for (pk, day), n in unidentified.items()],
         unique=["account_id", "day"],
         merge=bulk.ADD,
     )
+    _add_to_carrier_days(counts)
     ids = _dimension_ids(counts)
     rows = [
         {"dimension_id": ids[dimension], "slot": slots.as_datetime(slot)}
-        | {outcome.value: outcomes[outcome] for outcome in Outcome}
+        | {outcome: outcomes.get(outcome, 0) for outcome in OUTCOMES}
         for dimension, by_slot in counts.items()
         for slot, outcomes in by_slot.items()
     ]
     bulk.upsert(SlotCount, rows, unique=["dimension_id", "slot"], merge=bulk.ADD)
+
+
+def _add_to_carrier_days(counts: Counts) -> None:
+    totals: dict[tuple[int, str, int], dict[str, int]] = defaultdict(lambda: dict.fromkeys(OUTCOMES, 0))
+    for (pk, carrier, _), by_slot in counts.items():
+        for slot, outcomes in by_slot.items():
+            total = totals[pk, carrier, _day_of(slot)]
+            for outcome, calls in outcomes.items():
+                total[outcome] += calls
+    rows = [
+        {"account_id": pk, "carrier": carrier, "day": days.date_of(day)} | total
+        for (pk, carrier, day), total in totals.items()
+    ]
+    bulk.upsert(CarrierDay, rows, unique=["carrier", "day", "account_id"], merge=bulk.ADD)
+
+
+def _day_of(slot: int) -> int:
+    """A slot that ends at midnight belongs to the day before."""
+    return days.number_at(slot - 1)
 
 
 def ensure_dimension(account_id: int, carrier: str, action: str, slot: int) -> None:

@@ -4,8 +4,11 @@ from decimal import Decimal
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
+from l2b.policy import State
+
 CODE_LENGTH = 8
 LONGEST_CONTRACT_DAYS = 31
+WARNING_PERCENT, BREACH_PERCENT = 80, 100
 
 
 def normalise_code(code: str) -> str:
@@ -42,3 +45,41 @@ class Carrier(models.Model):
     def clean_fields(self, exclude: Collection[str] | None = None) -> None:
         self.code = normalise_code(self.code)
         super().clean_fields(exclude)
+
+
+class CarrierRatio(models.Model):
+    """The seller as an airline sees it: all live clients together, as of the latest evaluation."""
+
+    carrier = models.OneToOneField(Carrier, models.CASCADE, primary_key=True, related_name="ratio")
+    requests = models.PositiveBigIntegerField(default=0)
+    paid_orders = models.PositiveBigIntegerField(default=0)
+    announced_percent = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ["view"]
+
+    def __str__(self) -> str:
+        return str(self.carrier)
+
+    @property
+    def ratio(self) -> Decimal:
+        return Decimal(self.requests) / max(self.paid_orders, 1)
+
+    @property
+    def allowed_requests(self) -> Decimal | None:
+        """With no order yet, one order's worth."""
+        limit = self.carrier.contract_limit
+        return None if limit is None else limit * max(self.paid_orders, 1)
+
+    @property
+    def usage_percent(self) -> Decimal | None:
+        return self.requests * 100 / allowed if (allowed := self.allowed_requests) else None
+
+    @property
+    def tone(self) -> str:
+        if self.reaches(BREACH_PERCENT):
+            return State.CONTROL
+        return State.WARNING if self.reaches(WARNING_PERCENT) else State.NORMAL
+
+    def reaches(self, percent: int) -> bool:
+        return (allowed := self.allowed_requests) is not None and self.requests * 100 >= percent * allowed

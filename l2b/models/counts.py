@@ -1,5 +1,6 @@
 from django.db import models
 
+from l2b.models.carriers import CODE_LENGTH
 from l2b.models.dimensions import Dimension
 from ratelimits.models import Account
 
@@ -17,6 +18,26 @@ class SlotCount(models.Model):
 
     def __str__(self) -> str:
         return f"{self.dimension} to {self.slot}"
+
+
+class CarrierDay(models.Model):
+    """An account's calls on a carrier in one UTC day, over all actions, for pages that sum many days."""
+
+    pk = models.CompositePrimaryKey("carrier", "day", "account")
+    carrier = models.CharField(max_length=CODE_LENGTH)
+    day = models.DateField()
+    account = models.ForeignKey(Account, models.CASCADE, related_name="+")
+    live = models.PositiveBigIntegerField()
+    degraded = models.PositiveBigIntegerField()
+    rejected = models.PositiveBigIntegerField()
+    failed = models.PositiveBigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index("day", name="l2b_carrier_days_by_day")]
+
+    def __str__(self) -> str:
+        return f"{self.account} on {self.carrier}, {self.day}"
 
 
 class UnidentifiedCalls(models.Model):

@@ -1,6 +1,7 @@
 from typing import Self
 
 from django.db import models
+from django.db.models import Q
 
 from l2b.models.carriers import CODE_LENGTH
 from l2b.models.choices import ACTIONS, STATES
@@ -67,6 +68,15 @@ class Dimension(Evaluated):
         return f"{self.account} {self.carrier} {self.action}"
 
 
+class Dashboard(Dimension):
+    """Gives the dashboard its place in the admin's menu."""
+
+    class Meta:
+        proxy = True
+        verbose_name_plural = "dashboard"
+        default_permissions = ()
+
+
 class Reason(models.TextChoices):
     EVALUATION = "evaluation"
     RULE_CHANGED = "rule_changed"
@@ -79,6 +89,14 @@ class Reason(models.TextChoices):
     ORDERS_GRANTED = "orders_granted"
 
 
+IS_TRANSITION = ~Q(previous_state="")
+
+
+class SnapshotQuerySet(models.QuerySet["Snapshot"]):
+    def transitions(self) -> Self:
+        return self.filter(IS_TRANSITION)
+
+
 class Snapshot(Evaluated):
     dimension = models.ForeignKey(Dimension, models.CASCADE, related_name="snapshots", db_index=False)
     previous_state = models.CharField(
@@ -86,8 +104,17 @@ class Snapshot(Evaluated):
     )
     reason = models.CharField(max_length=16, choices=Reason, default=Reason.EVALUATION)
 
+    objects = SnapshotQuerySet.as_manager()
+
     class Meta:
         constraints = [models.UniqueConstraint("dimension", "window_end", name="l2b_one_snapshot_each")]
+        # Each finds rare rows among millions, and costs the hourly NORMAL snapshots nothing.
+        indexes = [
+            models.Index("dimension", "window_end", condition=IS_TRANSITION, name="l2b_transitions_of_each"),
+            models.Index("id", condition=IS_TRANSITION, name="l2b_transitions"),
+            models.Index("state", "id", condition=~Q(state="NORMAL"), name="l2b_snapshots_by_state"),
+            models.Index("reason", "id", condition=~Q(reason="evaluation"), name="l2b_snapshots_by_reason"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.dimension} at {self.window_end:%Y-%m-%d %H:%M:%S}"

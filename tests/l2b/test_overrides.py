@@ -6,6 +6,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from l2b import overrides
+from l2b.evaluation.adoption import settle_on_time
 from l2b.models import Dimension, Rule, Snapshot
 from l2b.models.overrides import Kind, Override
 from ratelimits.mirrors import watcher
@@ -27,7 +28,7 @@ def force(api, state, seconds=60):
 
 def do_chores():
     watcher.poll()
-    overrides.settle_on_time()
+    settle_on_time()
     watcher.poll()
 
 

@@ -1,0 +1,40 @@
+"""What the console's own pages share."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.functional import cached_property
+from django.utils.http import url_has_allowed_host_and_scheme
+
+STYLES = {"all": ["l2b/console.css"]}
+MOST_LISTED = 10_000
+
+
+def render_page(
+    model_admin: admin.ModelAdmin[Any], request: HttpRequest, name: str, title: str, **context: Any
+) -> TemplateResponse:
+    site = model_admin.admin_site
+    request.current_app = site.name
+    context |= site.each_context(request) | {"title": title, "opts": model_admin.opts}
+    return TemplateResponse(request, f"l2b/admin/console/{name}.html", context)
+
+
+def go_back(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -> HttpResponse:
+    """To the page whose button was pressed."""
+    page = request.POST.get("next")
+    if page and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
+        return HttpResponseRedirect(page)
+    return HttpResponseRedirect(reverse(f"{model_admin.admin_site.name}:index"))
+
+
+class CappedPaginator(Paginator[Any]):
+    """For a table too large to count: only the first rows of any selection can be paged through."""
+
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.values("pk")[:MOST_LISTED].count())

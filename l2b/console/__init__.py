@@ -1,0 +1,1 @@
+"""What the operations console shows. Its pages are in `l2b.admin`."""

@@ -1,0 +1,30 @@
+import time
+from collections import Counter
+
+import pytest
+
+from l2b import ledger, slots
+from l2b.evaluation.counts import add_counts
+from ratelimits.models import Account
+from tests.support.api import configure
+
+
+class Past:
+    """Writes counts and bookings as traffic would have."""
+
+    def account(self, client):
+        configure(f'[[client]]\ncode = "{client}"\nlive_approved = true\nlive = {{ plan = "standard" }}')
+        return Account.objects.get(client__code=client, environment="live")
+
+    def calls(self, account, live, carrier="VJ", action="VERIFY", at=None, **others):
+        slot = slots.containing(at or time.time())
+        add_counts({(account.pk, carrier, action): {slot: Counter(live=live, **others)}})
+
+    def orders(self, account, count, carrier="VJ", at=None):
+        moment, first = slots.as_datetime(at or time.time()), account.bookings.count()
+        ledger.record(ledger.Entry(account.pk, str(first + n), carrier, moment) for n in range(count))
+
+
+@pytest.fixture
+def past(api):
+    return Past()

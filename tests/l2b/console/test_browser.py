@@ -1,0 +1,66 @@
+# ruff: noqa: F811
+import pytest
+from playwright.sync_api import expect
+
+from l2b.models import Rule
+from ratelimits.mirrors import watcher
+from tests.support.browser import browser, live_url, page  # noqa: F401
+
+
+@pytest.fixture
+def console(page, live_url, admin_client):
+    page.context.add_cookies(
+        [{"name": "sessionid", "value": admin_client.session.session_key, "url": live_url}]
+    )
+    page.goto(f"{live_url}/admin/")
+    return page
+
+
+def test_ops_try_a_rule_save_it_see_it_obeyed_and_switch_control_off(api, clock, console, live_url):
+    def state():
+        watcher.poll()
+        return api.offers(page=len(states))["x-l2b-state"]
+
+    states = []
+    for _ in range(10):
+        api.offers()
+    clock.evaluate(5)
+
+    console.goto(f"{live_url}/admin/l2b/rule/add/")
+    console.select_option("#id_action", "GET_OFFERS")
+    console.select_option("#id_mode", "enforce")
+    console.fill("#id_base_orders", "1")
+    trial = console.locator("#l2b-trial")
+    for limit, outcome in (
+        ("", "Limit: This field is required"),
+        ("50", "Nobody would"),
+        ("2", "Dimensions controlled 1"),
+    ):
+        console.fill("#id_limit", limit)
+        console.get_by_role("button", name="Try this rule").click()
+        expect(trial).to_contain_text(outcome)
+    expect(trial.get_by_role("link", name="ACME")).to_be_visible()
+    assert not Rule.objects.filter(action="GET_OFFERS").exists()
+    states.append(state())
+
+    console.get_by_role("button", name="Save", exact=True).click()
+    expect(console.locator(".messagelist")).to_contain_text("was added successfully")
+    for evaluations in (1, 3):
+        clock.evaluate(evaluations)
+        states.append(state())
+
+    console.goto(f"{live_url}/admin/")
+    console.get_by_role("link", name="Switch all control off").click()
+    expect(console.locator("#id_carrier")).to_be_hidden()
+    console.fill("#id_reason", "The payment provider is down")
+    console.get_by_role("button", name="Put into force").click()
+    expect(console.locator(".messagelist")).to_contain_text("Nothing is blocked for anyone")
+    states.append(state())
+
+    console.goto(f"{live_url}/admin/")
+    console.get_by_role("button", name="Switch control on").click()
+    expect(console.locator(".l2b-banner")).to_have_count(0)
+    for evaluations in (0, 3):
+        clock.evaluate(evaluations)
+        states.append(state())
+    assert states == ["NORMAL", "WARNING", "REJECTED", "WARNING", "WARNING", "REJECTED"]
