@@ -1,1 +1,1 @@
-"""Health checks and metrics."""
+"""Request ids, logs, metrics and health checks."""

@@ -1,7 +1,8 @@
-"""`l2b up`."""
+"""Starting the site's processes: together for `l2b up`, or one at a time for `l2b run`."""
 
 import fcntl
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -17,9 +18,11 @@ from django.core.management.base import CommandError, OutputWrapper
 from django.db import connection
 
 from l2b.conf import conf
+from l2b.monitoring.conf import conf as monitoring
 from l2b.site import servers
 from l2b.site.data import DataFolder
 from l2b.site.demo import Demo
+from l2b.site.environment import as_in_url
 from l2b.site.processes import Process, Supervisor
 from ratelimits.store import patient
 
@@ -29,18 +32,20 @@ THREADS_PER_WORKER = 2048
 # Longer than the slowest order, so that stopping cuts no call short.
 WEB_GRACE_SECONDS = 140
 DEMO_EVALUATION_SECONDS = "3"
+CELERY = (sys.executable, "-m", "celery", "--quiet", "--app", "l2b.site")
+LOOPBACK_OF_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) -> None:
     data: DataFolder = settings.L2B_DATA
-    _check_port(host, port)
+    check_port(host, port)
     if with_demo:
         os.environ.setdefault("L2B_EVALUATION_SECONDS", DEMO_EVALUATION_SECONDS)
     interval = conf.evaluation_seconds
-    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    address = LOOPBACK_OF_ANY_ADDRESS.get(host, host)
+    url = f"http://{as_in_url(address)}:{port}"
 
-    os.environ.setdefault("L2B_PUBLIC_URL", url)
+    public_url = os.environ["L2B_PUBLIC_URL"] = os.environ.get("L2B_PUBLIC_URL", "").rstrip("/") or url
     if with_demo:
         os.environ.setdefault("EMAIL_URL", f"filemail:///{data.path / 'mail'}")
 
@@ -54,11 +59,11 @@ def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) 
         demo = stack.enter_context(Demo(url)) if with_demo else None
         connection.close()
 
-        for process in _celery():
-            supervisor.start(process)
+        supervisor.start(worker())
+        supervisor.start(beat())
         supervisor.start(web_server(host, port, workers)).wait_until(lambda: _serves(address, port))
         out.write(f"L2B is up at {url}, evaluating every {interval} s. Ctrl-C stops it.")
-        out.write(f"  Admin   {url}/admin/\n  Portal  {url}/portal/")
+        out.write(f"  Admin   {public_url}/admin/\n  Portal  {public_url}/portal/")
         if demo:
             demo.start_traffic()
             out.write(demo.instructions())
@@ -76,7 +81,7 @@ def _interrupt(*signal_and_frame: Any) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _check_port(host: str, port: int) -> None:
+def check_port(host: str, port: int) -> None:
     # The web server shares ports, so it would start beside another without a word.
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
@@ -109,13 +114,15 @@ def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
     call_command("migrate", verbosity=0)
 
 
-def _celery() -> list[Process]:
-    celery = [sys.executable, "-m", "celery", "--quiet", "--app", "l2b.site"]
-    worker = [*celery, "worker", "--pool", "threads", "--concurrency", "8", "--without-heartbeat"]
-    beat = [*celery, "beat", "--scheduler", "celery.beat:Scheduler"]
+def worker() -> Process:
+    command = [*CELERY, "worker", "--pool", "threads", "--concurrency", "8", "--without-heartbeat"]
     # Tasks take JSON only, so Celery's warning about root does not apply.
     quiet = os.environ | {"PYTHONWARNINGS": "ignore:You're running the worker with superuser"}
-    return [Process("The worker", worker, env=quiet), Process("Beat", beat)]
+    return Process("The worker", command, env=quiet)
+
+
+def beat() -> Process:
+    return Process("Beat", [*CELERY, "beat", "--scheduler", "celery.beat:Scheduler"])
 
 
 def web_server(host: str, port: int, workers: int) -> Process:
@@ -123,14 +130,28 @@ def web_server(host: str, port: int, workers: int) -> Process:
     command += ["--host", host, "--port", str(port), "--workers", str(workers), "--respawn-failed-workers"]
     command += ["--blocking-threads", str(THREADS_PER_WORKER), "--backpressure", str(THREADS_PER_WORKER)]
     command += ["--backlog", "4096", "--log-level", "error"]
-    return Process("The web server", command, grace_seconds=WEB_GRACE_SECONDS)
+    name = socket.gethostname() if host in LOOPBACK_OF_ANY_ADDRESS else as_in_url(host)
+    environment = os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}
+    if monitoring.metrics_token:
+        environment["PROMETHEUS_MULTIPROC_DIR"] = _empty_metrics_folder(f"{name}-{port}")
+    return Process("The web server", command, grace_seconds=WEB_GRACE_SECONDS, env=environment)
+
+
+def _empty_metrics_folder(name: str) -> str:
+    folder = settings.L2B_DATA.path / "metrics" / name
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise CommandError(f"Metrics need a folder: {error}. Set L2B_DATA to a writable one.") from None
+    return str(folder)
 
 
 def _serves(address: str, port: int) -> bool:
     client = HTTPConnection(address, port, timeout=5)
     try:
-        client.request("GET", "/v1/usage")
-        return client.getresponse().status == 401
+        client.request("GET", "/readyz")
+        return client.getresponse().status == 200
     except (OSError, HTTPException):
         return False
     finally:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from django.core.management.base import CommandError
 
@@ -50,6 +50,10 @@ class Process:
                 preexec_fn=_on_parents_death(self.stop_signal),
                 **self.popen,
             )
+
+    def replace_this_one(self) -> NoReturn:
+        """Become the process, so that a service manager's signals go straight to it."""
+        os.execve(self.command[0], tuple(self.command), self.popen.get("env", os.environ))
 
     @property
     def has_exited(self) -> bool:

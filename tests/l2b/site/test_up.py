@@ -1,14 +1,24 @@
 """`l2b up`, as real processes."""
 
+import os
 import re
 import shlex
 import signal
+import socket
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
+from l2b import evaluation
+from l2b.models import Booking, SlotCount
 from ratelimits.models import ApiKey
+from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import EXAMPLE, Api, set_limits, statuses
+from tests.support.browser import browser, page  # noqa: F401
 from tests.support.site import Site, eventually, is_running
 
 
@@ -94,3 +104,57 @@ def test_several_workers_share_limits_and_all_hear_of_a_revocation(configured, s
         selected = {"action": "revoke", "_selected_action": ApiKey.objects.get().pk}
         admin_client.post("/admin/l2b_ratelimits/apikey/", selected)
         eventually(lambda: set(statuses(pool.map(lambda _: acme.offers(), range(30)))) == {401}, seconds=2)
+
+
+def test_metrics_outlive_workers_and_stopping_loses_no_call_or_count(configured, site, upstream):
+    set_limits(rate_per_second=1000, burst=1000)
+    acme = site.start("--workers", "2", L2B_METRICS_TOKEN=TOKEN).partner(Api.for_client("ACME").secret)
+
+    def counted():
+        scrape = Scrape(site.partner(TOKEN).request("GET", "/metrics"))
+        return scrape("l2b_requests_total", route="/search.do", status="200")
+
+    def workers():
+        return [int(file.stem.partition("_")[2]) for file in site.data.glob("metrics/*/histogram_*.db")]
+
+    searches = 0
+    while len(workers()) < 2 or searches < 20:
+        searches += acme.search().status_code == 200
+        assert searches < 5000
+    eventually(lambda: [counted() for _ in range(6)] == [searches] * 6)
+    killed = set(workers()) & set(site.descendants())
+    os.kill(killed.pop(), signal.SIGKILL)
+    eventually(lambda: answers(site) and [counted() for _ in range(6)] == [searches] * 6)
+
+    may_answer = threading.Event()
+    upstream.reply = lambda received: may_answer.wait(60) and upstream.atlas(received)
+    with ThreadPoolExecutor() as pool, socket.create_connection(("127.0.0.1", site.port)):
+        calls = [pool.submit(acme.pay), *(pool.submit(acme.offers) for _ in range(3))]
+        eventually(lambda: (upstream.calls("/pay.do"), upstream.calls("/getOffers.do")) == (1, 3))
+        site.process.terminate()
+        eventually(lambda: not answers(site))
+        may_answer.set()
+        assert statuses(call.result() for call in calls) == [200] * 4
+        assert site.process.wait(60) == 0
+
+    list(evaluation.evaluate(time.time()))
+    assert Booking.objects.count() == 1
+    assert sum(SlotCount.objects.filter(action="GET_OFFER").values_list("live", flat=True)) == 3
+
+
+def answers(site):
+    try:
+        with closing(HTTPConnection("127.0.0.1", site.port, timeout=2)) as connection:
+            connection.request("GET", "/healthz")
+            return connection.getresponse().status == 200
+    except OSError:
+        return False
+
+
+def test_ops_log_in_over_plain_http_on_loopback(site, page):  # noqa: F811
+    password = site.start().l2b("admin", "ops")
+    page.goto(f"{site.url}/admin")
+    page.get_by_label("Username").fill("ops")
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Log in").click()
+    page.get_by_role("button", name="Log out").wait_for()

@@ -1,0 +1,67 @@
+# Prometheus alert rules, for a scrape job named l2b. docs/monitoring.md explains the metrics.
+groups:
+  - name: l2b
+    rules:
+      - alert: L2BNodeDown
+        expr: up{job="l2b"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: L2BServerErrors
+        expr: sum(rate(l2b_requests_total{status=~"5.."}[5m])) / sum(rate(l2b_requests_total[5m])) > 0.02
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests end in a server error, L2B's or an upstream's."
+
+      - alert: L2BRedisDown
+        expr: l2b_redis_up == 0 or rate(l2b_requests_without_redis_total[1m]) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis. Requests pass without quotas, allowances or control."
+
+      - alert: L2BPostgresDown
+        expr: l2b_postgres_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach PostgreSQL. Idempotent calls get 503. Do not restart it."
+
+      - alert: L2BEvaluationStalled
+        expr: max(l2b_evaluation_stalled) == 1
+        # A new site has had no evaluation for up to one interval.
+        for: 6m
+        labels: { severity: critical }
+        annotations:
+          summary: Evaluation has stalled, so nobody is controlled. Check the worker and beat.
+
+      - alert: L2BLedgerBacklog
+        expr: max(l2b_ledger_backlog) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Bookings are waiting in Redis for PostgreSQL. Do not empty Redis.
+
+      - alert: L2BUnknownOutcomes
+        expr: max by (kind) (l2b_unknown_outcomes) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} calls ({{ $labels.kind }}) have an unknown outcome. Settle them in the admin."
+
+      - alert: L2BNoticesOverdue
+        expr: max(l2b_notices_overdue_seconds) > 600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Notices are not being sent. Check the worker.
+
+      - alert: L2BFailingChannels
+        expr: max(l2b_failing_channels) > 0
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $value }} channels are failing, so their clients may miss a warning."

@@ -1,0 +1,45 @@
+"""Run one part of a production deployment: web, worker, beat, migrate or check."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import CommandError, OutputWrapper
+
+from l2b.commands.up import _from_one_to
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parts = parser.add_subparsers(dest="part", required=True, metavar="PART")
+    web = parts.add_parser("web", help="Serve the API, the admin and the portal.")
+    web.add_argument("--host", default="127.0.0.1", help="The address to bind (default: loopback).")
+    web.add_argument("--port", type=_from_one_to(65535), default=8000)
+    web.add_argument("--workers", type=_from_one_to(256), default=1, help="Web processes.")
+    parts.add_parser("worker", help="Evaluate and send notices.")
+    parts.add_parser("beat", help="Tell the workers when.")
+    parts.add_parser("migrate", help="Bring the database up to this version, and exit.")
+    parts.add_parser("check", help="Fail if the configuration is unfit for production.")
+
+
+def run(options: dict[str, Any], out: OutputWrapper) -> None:
+    if not hasattr(settings, "L2B_DATA"):
+        raise CommandError("`run` is for the standalone site. Run your own project as you always do.")
+    # Imported late: a host project must never load the standalone site's Celery app.
+    from l2b.site import environment, launch
+
+    environment.require("SECRET_KEY", "DATABASE_URL", "REDIS_URL", "L2B_PUBLIC_URL")
+    match options["part"]:
+        case "web":
+            # A wrong setting should stop the start, not fail each request.
+            call_command("check", stdout=out)
+            launch.check_port(options["host"], options["port"])
+            launch.web_server(options["host"], options["port"], options["workers"]).replace_this_one()
+        case "worker":
+            launch.worker().replace_this_one()
+        case "beat":
+            launch.beat().replace_this_one()
+        case "migrate":
+            call_command("migrate", interactive=False, stdout=out)
+        case "check":
+            call_command("check", deploy=True, fail_level="WARNING", stdout=out)

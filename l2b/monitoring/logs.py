@@ -1,0 +1,81 @@
+"""Log lines that name their request, and hold no secret, query or body."""
+
+import logging
+import re
+import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from django.http import HttpRequest
+
+current_request: ContextVar[HttpRequest | None] = ContextVar("current_request", default=None)
+
+# Other libraries write what they like. These are a URL's password, a query, and the secret end of a key.
+SECRETS = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=\?)[^\s'\"?]+=[^\s'\"]*|(?<=_live_)\w{20,}|(?<=_sbx_)\w{20,}")
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+WITHHELD = "[withheld]"
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return orjson.dumps(_fields(record)).decode()
+
+
+class TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = _fields(record)
+        stack = fields.pop("exception", "")
+        start = " ".join(fields.pop(name) for name in ("time", "level", "logger"))
+        line = f"{start}: {fields.pop('message')}" + "".join(f" {k}={v}" for k, v in fields.items())
+        return f"{CONTROL_CHARACTERS.sub(' ', line)}\n{stack}".rstrip()
+
+
+def _fields(record: logging.LogRecord) -> dict[str, Any]:
+    request = getattr(record, "request", None) or current_request.get()
+    message, details = record.getMessage(), {}
+    if isinstance(request, HttpRequest):
+        details = _about(request)
+        # Django and others quote the path, and a link to reset a password is one.
+        if request.path != "/":
+            for path in (request.path, request.path.encode("unicode_escape").decode()):
+                message = message.replace(path, details["route"])
+    details["status"] = getattr(record, "status_code", None)
+    details["milliseconds"] = getattr(record, "milliseconds", None)
+    if record.exc_info and (error := record.exc_info[1]):
+        stack = _stack_alone(error) if request else "".join(traceback.format_exception(error))
+        details["exception"] = _clean(stack)
+    return {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": record.levelname,
+        "logger": record.name,
+        "message": _clean(message),
+    } | {name: value for name, value in details.items() if value is not None}
+
+
+def _about(request: HttpRequest) -> dict[str, Any]:
+    # Imported late: logging is set up before any model may be loaded.
+    from l2b.monitoring.naming import route_of
+
+    caller = getattr(request, "l2b", None)
+    return {
+        "request_id": getattr(request, "id", None),
+        "method": request.method,
+        "route": route_of(request.method or "", request.path_info, request.resolver_match),
+        "client": caller and caller.client,
+    }
+
+
+def _stack_alone(error: BaseException) -> str:
+    """An exception's own words often quote the value that caused it, which may come from a body."""
+    stacks: list[str] = []
+    link: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
+    while link:
+        stacks.append(f"{''.join(link.stack.format())}{link.exc_type.__name__}: {WITHHELD}")
+        link = link.__cause__ or link.__context__
+    return "\nwhich led to\n".join(reversed(stacks))
+
+
+def _clean(text: str) -> str:
+    return SECRETS.sub(WITHHELD, text).encode(errors="backslashreplace").decode()

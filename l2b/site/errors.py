@@ -1,0 +1,32 @@
+"""What Django answers for itself: a page for a browser, and the standard body for a program."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views import defaults
+
+from l2b.site.pages import is_page
+from ratelimits.errors import Error, Refusal
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if is_page(request):
+        return defaults.bad_request(request, exception)
+    message = f"The request is malformed or past a limit ({type(exception).__name__})."
+    return Refusal(Error.INVALID_REQUEST, message).response(request)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if is_page(request):
+        return defaults.page_not_found(request, exception)
+    return Refusal(Error.NOT_FOUND, "Nothing is at this path. Check its spelling.").response(request)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if is_page(request):
+        return defaults.server_error(request)
+    message = (
+        "L2B failed unexpectedly, and may have acted on the request: check before repeating an order or "
+        "a payment. Give the operator this response's X-Request-Id."
+    )
+    response = Refusal(Error.SERVICE_UNAVAILABLE, message, http_status=500).response(request)
+    response._has_been_logged = False  # type: ignore[attr-defined]  # unlike a refusal, this belongs in the log
+    return response

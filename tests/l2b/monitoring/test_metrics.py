@@ -1,0 +1,109 @@
+import re
+
+import pytest
+from django.conf import settings as site_settings
+
+from l2b.site import servers
+from ratelimits.store import urgent
+from tests.l2b.monitoring.scraping import TOKEN, Scrape
+from tests.support.api import ROOT, configure, statuses
+from tests.support.faults import postgres_stopped, redis_paused
+
+
+@pytest.fixture
+def scrape(settings, client):
+    settings.L2B_METRICS_TOKEN = TOKEN
+    return lambda: Scrape(client.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}))
+
+
+def test_metrics_are_off_without_a_token(client):
+    assert client.get("/metrics", headers={"Authorization": "Bearer "}).status_code == 404
+
+
+@pytest.mark.parametrize("header", ["", "Bearer ", "Bearer wrong", "Bearer é", TOKEN])
+def test_metrics_need_the_token(scrape, client, header):
+    assert client.get("/metrics", headers={"Authorization": header}).status_code == 401
+
+
+def test_requests_are_counted_and_timed_by_route_status_and_state(api, scrape, client):
+    before = scrape()
+    api.offers(), api.offers(), client.post("/getOffers.do"), api.usage()
+    after = scrape()
+
+    def rise(name, **labels):
+        return after(name, **labels) - before(name, **labels)
+
+    assert rise("l2b_requests_total", route="/getOffers.do", status="200", state="NORMAL") == 2
+    assert rise("l2b_requests_total", route="/getOffers.do", status="401") == 1
+    assert rise("l2b_requests_total", route="/v1/usage") == 1
+    assert rise("l2b_request_duration_seconds_count", route="/getOffers.do") == 3
+    assert rise("l2b_requests_without_redis_total") == 0
+
+
+def test_callers_cannot_make_new_series(api, scrape):
+    configure('[[route]]\nmethod = "GET"\npath = "/orders/{id}"\nupstream = "atlas"')
+
+    def series_after_calling(number):
+        for prefix in ("", "/orders", "/admin", "/portal", "/static", "/v1/ops"):
+            api.http.get(f"{prefix}/{number}?page={number}")
+        api.http.generic(f"METHOD{number}", "/search.do")
+        scrape()
+        return {(sample.name, *sample.labels.values()) for sample in scrape().samples}
+
+    assert series_after_calling(1) == series_after_calling(2)
+    assert scrape()("l2b_requests_total", route="/orders/{id}") == 2
+
+
+def test_a_paused_redis_shows_while_requests_pass(api, scrape, private_servers, client):
+    before = scrape()
+    with redis_paused(private_servers):
+        assert statuses([api.offers(), api.offers(), client.get("/readyz")]) == [200, 200, 200]
+        during = scrape()
+    assert (before("l2b_redis_up"), during("l2b_redis_up"), scrape()("l2b_redis_up")) == (1, 0, 1)
+    assert during("l2b_requests_without_redis_total") - before("l2b_requests_without_redis_total") == 2
+
+
+def test_a_stopped_redis_shows_on_an_idle_node(api, scrape, private_servers):
+    _, redis = private_servers
+    redis.stop()
+    try:
+        during = scrape()
+        assert api.offers().status_code == 200
+    finally:
+        redis.start()
+        redis.wait_until(lambda: servers.redis_answers(site_settings.L2B_DATA))
+        urgent.probe()
+    assert (during("l2b_redis_up"), during("l2b_postgres_up")) == (0, 1)
+    assert scrape()("l2b_requests_without_redis_total") == during("l2b_requests_without_redis_total") + 1
+
+
+def test_a_stopped_postgres_shows_with_the_bookings_that_wait(api, scrape, private_servers, client):
+    with postgres_stopped(private_servers):
+        assert statuses([api.pay(), client.get("/readyz"), client.get("/healthz")]) == [200, 200, 200]
+        during = scrape()
+    assert (during("l2b_postgres_up"), during("l2b_redis_up")) == (0, 1)
+    assert during("l2b_ledger_backlog") > 0
+    assert "l2b_evaluation_stalled" not in during.names
+
+
+def test_a_site_without_clients_has_not_stalled(scrape):
+    assert scrape()("l2b_evaluation_stalled") == 0
+
+
+def test_evaluation_has_stalled_once_decisions_are_too_old_to_act_on(api, clock, scrape):
+    api.verify()
+    api.offers()
+    clock.evaluate()
+    assert scrape()("l2b_evaluation_stalled") == 0
+    clock.advance(seconds=3 * 300 + 61)
+    assert scrape()("l2b_evaluation_stalled") == 1
+    clock.evaluate()
+    assert scrape()("l2b_evaluation_stalled") == 0
+
+
+@pytest.mark.parametrize("file", ["deploy/alerts.yaml", "docs/monitoring.md"])
+def test_every_metric_that_is_named_exists(api, scrape, file):
+    api.offers()
+    named = set(re.findall(r"\bl2b_[a-z_]+", (ROOT / file).read_text()))
+    assert len(named) > 5
+    assert {name for name in named if scrape().names.isdisjoint({name, f"{name}_bucket"})} == set()
