@@ -54,7 +54,9 @@ def test_the_access_log_is_off_by_default_and_names_routes_not_paths(api, log, s
 
 
 def test_passwords_queries_and_keys_are_withheld_from_any_message(api, log):
-    logging.getLogger("other").error("redis://:hunter2@db/0 https://a.test/b?token=hunter2 %s \ud800", api.secret)
+    logging.getLogger("other").error(
+        "redis://:hunter2@db/0 https://a.test/b?token=hunter2 %s \ud800", api.secret
+    )
     (line,) = log.lines()
     assert line["message"] == "redis://[withheld]@db/0 https://a.test/b?[withheld] dt_live_[withheld] \\ud800"
 

@@ -41,7 +41,7 @@ def test_requests_are_counted_and_timed_by_route_status_and_state(api, scrape, c
 
 
 def test_callers_cannot_make_new_series(api, scrape):
-    configure('[[route]]\nmethod = "GET"\npath = "/orders/{id}"\nupstream = "atlas"')
+    configure('[[route]]\nmethod = "GET"\npath = "/orders/{id}"\nupstream = "supplier"')
 
     def series_after_calling(number):
         for prefix in ("", "/orders", "/admin", "/portal", "/static", "/v1/ops"):

@@ -55,7 +55,11 @@ class Nginx(Process):
     """deploy/nginx.conf, with only its ports and files changed."""
 
     def __init__(self, folder, web_port):
-        self.port, self.certificate, self.access_log = free_port(), folder / "certificate.pem", folder / "l2b.log"
+        self.port, self.certificate, self.access_log = (
+            free_port(),
+            folder / "certificate.pem",
+            folder / "l2b.log",
+        )
         request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={HOST}"
         files = ["-keyout", folder / "key.pem", "-out", self.certificate]
         subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
@@ -70,7 +74,9 @@ class Nginx(Process):
             example = example.replace(old, str(new))
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         temporary = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
-        main = f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {temporary}\n{example} }}"
+        main = (
+            f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {temporary}\n{example} }}"
+        )
         (folder / "nginx.conf").write_text(main)
         super().__init__("nginx", [NGINX, "-e", "stderr", "-c", folder / "nginx.conf"])
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from django.test import Client, RequestFactory
 
-from l2b.site.wsgi import Handler
+from l2b.site.handler import Handler
 
 
 @pytest.mark.parametrize("pages", ["/admin", "/portal"])
@@ -39,7 +39,11 @@ def test_an_ordinary_charset_passes(api, charset):
 
 def search(api, content_type, query):
     environ = RequestFactory().post("/search.do", {}, content_type="application/json").environ
-    environ |= {"CONTENT_TYPE": content_type, "QUERY_STRING": query, "HTTP_AUTHORIZATION": f"Bearer {api.secret}"}
+    environ |= {
+        "CONTENT_TYPE": content_type,
+        "QUERY_STRING": query,
+        "HTTP_AUTHORIZATION": f"Bearer {api.secret}",
+    }
     started = []
     response = Handler()(environ, lambda status, headers: started.append(status))
     return started[0], json.loads(response.content)
@@ -57,7 +61,12 @@ def test_pages_refuse_an_unknown_host_and_say_what_to_set(client):
 
 @pytest.mark.parametrize(
     ("peer", "protocol", "status"),
-    [("10.0.0.1", "https", 200), ("10.0.0.1", "http", 301), ("10.0.0.1", "", 301), ("10.0.1.1", "https", 400)],
+    [
+        ("10.0.0.1", "https", 200),
+        ("10.0.0.1", "http", 301),
+        ("10.0.0.1", "", 301),
+        ("10.0.1.1", "https", 400),
+    ],
 )
 def test_only_a_trusted_proxy_can_say_that_a_request_was_secure(settings, peer, protocol, status):
     settings.L2B_TRUSTED_PROXIES, settings.SECURE_SSL_REDIRECT = ["10.0.0.0/24"], True

@@ -139,7 +139,7 @@ def test_metrics_outlive_workers_and_stopping_loses_no_call_or_count(configured,
 
     list(evaluation.evaluate(time.time()))
     assert Booking.objects.count() == 1
-    assert sum(SlotCount.objects.filter(action="GET_OFFER").values_list("live", flat=True)) == 3
+    assert sum(SlotCount.objects.filter(dimension__action="GET_OFFERS").values_list("live", flat=True)) == 3
 
 
 def answers(site):
