@@ -59,8 +59,8 @@ def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) 
         demo = stack.enter_context(Demo(url)) if with_demo else None
         connection.close()
 
-        supervisor.start(worker())
-        supervisor.start(beat())
+        for process in _celery():
+            supervisor.start(process)
         supervisor.start(web_server(host, port, workers)).wait_until(lambda: _serves(address, port))
         out.write(f"L2B is up at {url}, evaluating every {interval} s. Ctrl-C stops it.")
         out.write(f"  Admin   {public_url}/admin/\n  Portal  {public_url}/portal/")
@@ -112,6 +112,10 @@ def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
         servers.start_redis(supervisor, data)
     patient.ping()
     call_command("migrate", verbosity=0)
+
+
+def _celery() -> list[Process]:
+    return [worker(), beat()]
 
 
 def worker() -> Process:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 import shutil
 import socket
 import ssl
@@ -14,10 +13,10 @@ from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
 import pytest
-from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from l2b.notices.watchdog import last_evaluation
 from l2b.site.processes import Process, Supervisor
+from tests.l2b.site.logins import give_a_real_password
 from tests.support.api import ROOT, Api
 from tests.support.site import L2B, Response, Site, eventually, free_port
 
@@ -99,9 +98,7 @@ def test_separate_processes_serve_partners_and_ops_through_nginx(
     configured, production, upstream, admin_user, tmp_path
 ):
     key = {"Authorization": f"Bearer {Api.for_client('ACME').secret}", "Content_Type": "application/json"}
-    password = secrets.token_hex()
-    admin_user.password = PBKDF2PasswordHasher().encode(password, "salt" * 6)
-    admin_user.save()
+    password = give_a_real_password(admin_user)
     assert "No migrations to apply" in production.l2b("run", "migrate")
     environment = production.environment | {"L2B_EVALUATION_SECONDS": "1", "L2B_ACCESS_LOG": "true"}
     log = tmp_path / "output"

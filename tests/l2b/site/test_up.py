@@ -17,6 +17,7 @@ from l2b import evaluation
 from l2b.models import Booking, SlotCount
 from ratelimits.models import ApiKey
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
+from tests.l2b.site.logins import give_a_real_password
 from tests.support.api import EXAMPLE, Api, set_limits, statuses
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.site import Site, eventually, is_running
@@ -151,10 +152,11 @@ def answers(site):
         return False
 
 
-def test_ops_log_in_over_plain_http_on_loopback(site, page):  # noqa: F811
-    password = site.start().l2b("admin", "ops")
+def test_ops_log_in_over_plain_http_on_loopback(site, page, admin_user):  # noqa: F811
+    password = give_a_real_password(admin_user)
+    site.start()
     page.goto(f"{site.url}/admin")
-    page.get_by_label("Username").fill("ops")
+    page.get_by_label("Username").fill("admin")
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Log in").click()
     page.get_by_role("button", name="Log out").wait_for()
