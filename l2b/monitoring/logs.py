@@ -69,12 +69,13 @@ def _about(request: HttpRequest) -> dict[str, Any]:
 
 def _stack_alone(error: BaseException) -> str:
     """An exception's own words often quote the value that caused it, which may come from a body."""
-    stacks: list[str] = []
-    link: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
-    while link:
-        stacks.append(f"{''.join(link.stack.format())}{link.exc_type.__name__}: {WITHHELD}")
-        link = link.__cause__ or link.__context__
-    return "\nwhich led to\n".join(reversed(stacks))
+    chain = [error]
+    while (cause := chain[0].__cause__ or chain[0].__context__) and cause not in chain:
+        chain.insert(0, cause)
+    return "\nwhich led to\n".join(
+        f"{''.join(traceback.format_tb(each.__traceback__))}{type(each).__name__}: {WITHHELD}"
+        for each in chain
+    )
 
 
 def _clean(text: str) -> str:
