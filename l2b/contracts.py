@@ -54,7 +54,7 @@ def shares(carrier: Carrier, now: float) -> list[Share]:
     requests, orders = _totals([carrier], "account__client__code", now)
     limit = carrier.contract_limit
     excess = {
-        client: Decimal(0 if limit is None else max(0, requests[client] - limit * orders[client]))
+        client: max(Decimal(), requests[client] - limit * orders[client]) if limit else Decimal()
         for client in sorted(requests.keys() | orders.keys())
     }
     total = sum(excess.values()) or 1

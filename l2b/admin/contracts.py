@@ -4,13 +4,12 @@ import time
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import F, QuerySet, Sum
 from django.db.models.functions import Greatest
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 
 from l2b import contracts
-from l2b.admin.pages import STYLES, render_page
+from l2b.admin.pages import STYLES, render_page, viewed_row
 from l2b.admin.read_only import ReadOnly
 from l2b.console import charts
 from l2b.models.carriers import CarrierRatio
@@ -25,7 +24,7 @@ RATIO = F("requests") * 1.0 / Greatest("paid_orders", 1)
 class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
     list_display = ["airline", "usage", "total_ratio", "limit", "requests", "paid_orders", "days"]
     search_fields = ["=carrier__code", "carrier__name"]
-    ordering = [(RATIO / F("carrier__contract_limit")).desc(nulls_last=True), "-requests"]  # type: ignore[list-item]
+    ordering = [(RATIO / F("carrier__contract_limit")).desc(nulls_last=True)]
 
     class Media:
         css = STYLES
@@ -54,10 +53,7 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        if (total := self.get_object(request, object_id)) is None:
-            raise Http404
+        total = viewed_row(self, request, object_id)
         carrier, now = total.carrier, time.time()
         shares = contracts.shares(carrier, now)
         # The stored totals are an evaluation behind, and must agree with the rows below them.

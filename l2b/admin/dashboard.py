@@ -27,7 +27,7 @@ class DecisionForm(forms.Form):
 
 
 @admin.register(Dashboard)
-class DashboardAdmin(ReadOnly, admin.ModelAdmin[Dashboard]):
+class DashboardAdmin(ReadOnly, admin.ModelAdmin[Any]):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("l2b.view_dimension")
 

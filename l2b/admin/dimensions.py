@@ -2,18 +2,19 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import F, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.html import format_html
 
-from l2b.admin.pages import MOST_LISTED, STYLES, CappedPaginator, render_page
+from l2b.admin.pages import MOST_LISTED, STYLES, CappedPaginator, render_page, viewed_row
 from l2b.admin.read_only import ReadOnly
 from l2b.console.charts import UsageLine
 from l2b.console.precedence import Precedence
 from l2b.models import Dimension, Snapshot
 from l2b.models.carriers import normalise_code
 from l2b.models.dimensions import Evaluated
-from l2b.templatetags.l2b_console import badge, gauge
+from l2b.templatetags.l2b_console import badge, gauge, mode
 from ratelimits.models import Account
 
 CHARTED = timedelta(days=7)
@@ -53,10 +54,10 @@ class LargeTable(ReadOnly):
 
 @admin.register(Dimension)
 class DimensionAdmin(LargeTable, admin.ModelAdmin[Dimension]):
-    list_display = ["__str__", status, usage, "requests", "paid_orders", "terms", "window_end"]
+    list_display = ["__str__", status, usage, "requests", "paid_orders", mode]
     list_filter = ["state", "account__environment", "action"]
     search_fields = ["carrier"]
-    ordering = [HIGHEST_FIRST]  # type: ignore[list-item]
+    ordering = [HIGHEST_FIRST]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Dimension]:
         return super().get_queryset(request).prefetch_related("account__client", "terms")
@@ -67,10 +68,7 @@ class DimensionAdmin(LargeTable, admin.ModelAdmin[Dimension]):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        if (dimension := self.get_object(request, object_id)) is None:
-            raise Http404
+        dimension = viewed_row(self, request, object_id)
         account = dimension.account
         transitions = dimension.snapshots.transitions().order_by("-window_end")
         return render_page(
@@ -108,22 +106,23 @@ class TransitionFilter(admin.SimpleListFilter):
 
 @admin.register(Snapshot)
 class SnapshotAdmin(LargeTable, admin.ModelAdmin[Snapshot]):
-    list_display = [
-        "window_end",
-        "dimension",
-        "previous_state",
-        status,
-        usage,
-        "requests",
-        "paid_orders",
-        "reason",
-    ]
+    list_display = ["window", "dimension", "change", usage, "reason"]
     list_filter = [TransitionFilter, "state", "reason"]
     search_fields = ["dimension__carrier"]
     # Newest first, which needs no sorting.
     ordering = ["-pk"]
     sortable_by = ()
     paginator = CappedPaginator
+
+    @admin.display(description="window end")
+    def window(self, snapshot: Snapshot) -> str:
+        return f"{timezone.localtime(snapshot.window_end):%d %b %H:%M:%S}"
+
+    @admin.display(description="state")
+    def change(self, snapshot: Snapshot) -> str:
+        if not snapshot.previous_state:
+            return badge(snapshot.state)
+        return format_html("{} → {}", badge(snapshot.previous_state), badge(snapshot.state))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Snapshot]:
         return super().get_queryset(request).prefetch_related("dimension__account__client")

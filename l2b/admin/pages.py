@@ -1,14 +1,18 @@
 """What the console's own pages share."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.db.models import Model
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.http import url_has_allowed_host_and_scheme
+
+Row = TypeVar("Row", bound=Model)
 
 STYLES = {"all": ["l2b/console.css"]}
 MOST_LISTED = 10_000
@@ -21,6 +25,14 @@ def render_page(
     request.current_app = site.name
     context |= site.each_context(request) | {"title": title, "opts": model_admin.opts}
     return TemplateResponse(request, f"l2b/admin/console/{name}.html", context)
+
+
+def viewed_row(model_admin: admin.ModelAdmin[Row], request: HttpRequest, object_id: str) -> Row:
+    if not model_admin.has_view_permission(request):
+        raise PermissionDenied
+    if (row := model_admin.get_object(request, object_id)) is None:
+        raise Http404
+    return row
 
 
 def go_back(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -> HttpResponse:

@@ -1,7 +1,7 @@
 """Showing which rule wins."""
 
 import time
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from django import forms
 from django.db.models import Q
@@ -13,7 +13,8 @@ from l2b.rulebook import Rulebook, Ruling, scope_of
 from ratelimits.models import Client, Environment
 
 
-class Precedence(NamedTuple):
+@dataclass(frozen=True)
+class Precedence:
     rules: list[Rule]  # the winner first
     overrides: list[Override]
     ruling: Ruling

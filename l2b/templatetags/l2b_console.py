@@ -10,6 +10,8 @@ from django.utils.safestring import SafeString
 
 from l2b.console import charts
 from l2b.console.overview import Overview
+from l2b.models import Dimension
+from l2b.models.overrides import Kind
 from l2b.policy import two_decimals
 from l2b.trials import Trial
 from l2b.trials.courses import Course
@@ -17,6 +19,7 @@ from l2b.trials.courses import Course
 register = template.Library()
 
 UNITS = [("d", 86_400), ("h", 3600), ("min", 60), ("s", 1)]
+OVERRIDDEN: dict[str, str] = {Kind.EXEMPT: "Exempt", Kind.FORCE: "Forced", Kind.CONTROL_OFF: "Off"}
 NOTHING = "\N{EN DASH}"
 
 
@@ -33,12 +36,21 @@ def figure(number: Any) -> str:
 @register.filter
 def duration(length: timedelta) -> str:
     """In its two largest units, such as 3 h 20 min."""
-    seconds, parts = int(length.total_seconds()), []
+    seconds = int(length.total_seconds())
+    parts: list[str] = []
     for unit, size in UNITS:
         count, seconds = divmod(seconds, size)
         if count or parts:
             parts.append(f"{count:,} {unit}" if count else "")
     return " ".join(parts[:2]).strip() or "0 s"
+
+
+@register.filter
+def mode(dimension: Dimension) -> str:
+    """The mode in effect, or the override that decides it."""
+    if dimension.terms is None:
+        return "No rule"
+    return OVERRIDDEN.get(dimension.override) or dimension.terms.mode.capitalize()
 
 
 @register.filter

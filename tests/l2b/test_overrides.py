@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from l2b.models import Dimension, Rule, Snapshot
 from l2b.models.overrides import Kind, Override
 from ratelimits.mirrors import watcher
 from tests.support.api import Api, configure, l2b, l2b_headers, set_limits, set_rule, statuses
+from webhooks.models import Channel, Delivery
 
 UNKNOWN = ("NORMAL", "unknown", "unknown", "unknown")
 
@@ -206,6 +208,16 @@ class TestForcing:
         assert state(controlled) == "NORMAL"
         overrides.end(override)
         assert transitions() == [("CONTROL", "NORMAL", "forced"), ("NORMAL", "WARNING", "force_ended")]
+
+    def test_is_announced_to_the_client_even_with_no_rule(self, api):
+        Rule.objects.all().delete()
+        Channel.objects.create(client=api.account.client, kind="webhook", target="https://acme.example/hook")
+        overrides.end(force(api, "CONTROL"))
+        notices = [json.loads(delivery.body)["data"] for delivery in Delivery.objects.order_by("pk")]
+        assert [(notice["state"], notice["reason"], notice["windowEnd"]) for notice in notices] == [
+            ("CONTROL", "forced", "2027-03-10T12:00:00Z"),
+            ("NORMAL", "force_ended", "2027-03-10T12:00:01Z"),
+        ]
 
     def test_yields_to_the_switch(self, api):
         force(api, "CONTROL")
