@@ -1,3 +1,4 @@
+import time
 from typing import Any
 
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
@@ -26,7 +27,20 @@ class Request(WSGIRequest):
 class Handler(WSGIHandler):
     request_class = Request
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.in_flight: set[Request] = set()
+
     def get_response(self, request: Request) -> HttpResponseBase:  # type: ignore[override]
-        if request.is_readable:
+        if not request.is_readable:
+            return Refusal(Error.INVALID_REQUEST, UNREADABLE).response(request)
+        self.in_flight.add(request)
+        try:
             return super().get_response(request)
-        return Refusal(Error.INVALID_REQUEST, UNREADABLE).response(request)
+        finally:
+            self.in_flight.remove(request)
+
+    def drain(self) -> None:
+        """The server waits only for callers who are still there, but a payment goes on without its caller."""
+        while self.in_flight:
+            time.sleep(0.05)

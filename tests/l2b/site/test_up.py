@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import socket
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -118,28 +119,39 @@ def test_metrics_outlive_workers_and_stopping_loses_no_call_or_count(configured,
     def workers():
         return [int(file.stem.partition("_")[2]) for file in site.data.glob("metrics/*/histogram_*.db")]
 
-    searches = 0
-    while len(workers()) < 2 or searches < 20:
-        searches += acme.search().status_code == 200
-        assert searches < 5000
+    searches = 40
+    eventually(lambda: answers(site) and len(workers()) == 2, seconds=60)
+    assert statuses(acme.search() for _ in range(searches)) == [200] * searches
     eventually(lambda: [counted() for _ in range(6)] == [searches] * 6)
-    killed = set(workers()) & set(site.descendants())
-    os.kill(killed.pop(), signal.SIGKILL)
-    eventually(lambda: answers(site) and [counted() for _ in range(6)] == [searches] * 6)
+    killed = min(set(workers()) & set(site.descendants()))
+    os.kill(killed, signal.SIGKILL)
+    eventually(lambda: answers(site) and len(workers()) == 3, seconds=60)
+    assert [counted() for _ in range(6)] == [searches] * 6
 
-    may_answer = threading.Event()
-    upstream.reply = lambda received: may_answer.wait(60) and upstream.atlas(received)
+    may_answer, may_answer_the_absent = threading.Event(), threading.Event()
+
+    def when_allowed(received):
+        (may_answer_the_absent if b"absent" in received.body else may_answer).wait(60)
+        return upstream.atlas(received)
+
+    upstream.reply = when_allowed
     with ThreadPoolExecutor() as pool, socket.create_connection(("127.0.0.1", site.port)):
         calls = [pool.submit(acme.pay), *(pool.submit(acme.offers) for _ in range(3))]
-        eventually(lambda: (upstream.calls("/pay.do"), upstream.calls("/getOffers.do")) == (1, 3))
+        with closing(HTTPConnection("127.0.0.1", site.port)) as hangs_up:
+            headers = {"Authorization": f"Bearer {acme.secret}", "Content-Type": "application/json"}
+            hangs_up.request("POST", "/pay.do", '{"orderNo": "VJ-absent"}', headers)
+            eventually(lambda: (upstream.calls("/pay.do"), upstream.calls("/getOffers.do")) == (2, 3))
         site.process.terminate()
         eventually(lambda: not answers(site))
         may_answer.set()
         assert statuses(call.result() for call in calls) == [200] * 4
-        assert site.process.wait(60) == 0
+    with pytest.raises(subprocess.TimeoutExpired):
+        site.process.wait(3)
+    may_answer_the_absent.set()
+    assert site.process.wait(60) == 0
 
     list(evaluation.evaluate(time.time()))
-    assert Booking.objects.count() == 1
+    assert Booking.objects.count() == 2
     assert sum(SlotCount.objects.filter(dimension__action="GET_OFFERS").values_list("live", flat=True)) == 3
 
 
