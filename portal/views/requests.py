@@ -1,0 +1,73 @@
+"""Asking ops for something."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from portal.views.base import Change, Page
+from ratelimits.models import Environment
+from ratelimits.models.requests import TEXT_LENGTH, PartnerRequest
+
+
+class Requests(Page):
+    template_name = "portal/requests.html"
+    section = "requests"
+    title = _("Requests")
+    lead = _("Ask to go live, or for a higher cap, and follow the answer here.")
+
+    def content(self) -> dict[str, Any]:
+        own = PartnerRequest.objects.filter(account__client=self.visit.client).select_related("account")
+        return {
+            "page": self.paginate(own),
+            "is_going_live": own.open().filter(kind=PartnerRequest.Kind.GO_LIVE).exists(),
+        }
+
+
+class GoLiveForm(forms.Form):
+    message = forms.CharField(
+        label=_("Message"),
+        max_length=TEXT_LENGTH,
+        required=False,
+        widget=forms.Textarea({"rows": 5}),
+        help_text=_("Say what you have built, and how many searches and bookings you expect."),
+    )
+
+
+class CapForm(GoLiveForm):
+    cap = forms.IntegerField(label=_("Searches per booking"), min_value=1)
+    field_order = ["cap"]
+
+
+class Ask(Change):
+    section = "requests"
+    submit = _("Send request")
+    kind: str
+
+    def perform(self, values: dict[str, Any]) -> HttpResponse:
+        by = self.visit.membership.user.get_username()
+        PartnerRequest.objects.submit(self.account, self.kind, by=by, **values)
+        return self.done(_("Your request is sent. The answer will appear here."))
+
+
+class GoLive(Ask):
+    form_class = GoLiveForm
+    kind = PartnerRequest.Kind.GO_LIVE
+    title = _("Ask to go live")
+    lead = _("Live keys reach real inventory, and are issued after a review of your integration.")
+
+    def load(self) -> None:
+        # The request is about the client, so it hangs on the one account that every client has.
+        self.account = self.visit.client.accounts.get(environment=Environment.SANDBOX)
+
+
+class RaiseCap(Ask):
+    form_class = CapForm
+    kind = PartnerRequest.Kind.RAISE_CAP
+    title = _("Ask for a higher cap")
+
+    def load(self) -> None:
+        if (cap := self.account.limits.searches_per_booking) is not None:
+            self.lead = gettext("Each booking now adds %(cap)s searches to your allowance.") % {"cap": cap}
