@@ -59,6 +59,13 @@ def moment(value: datetime) -> str:
 
 
 @register.filter
+def tick(value: datetime) -> str:
+    """On an axis: the date at midnight, and otherwise the time."""
+    value = value.astimezone(UTC)
+    return dateformat.format(value, "H:i" if value.hour or value.minute else _("j M"))
+
+
+@register.filter
 def ago(value: datetime) -> SafeString:
     is_recent = timezone.now() - value < timedelta(minutes=1)
     words = _("just now") if is_recent else _("%(time)s ago") % {"time": timesince.timesince(value, depth=1)}

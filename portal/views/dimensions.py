@@ -1,0 +1,165 @@
+"""The ratio policy, for each carrier and action."""
+
+import math
+import time
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from django.db.models import Case, F, QuerySet, When
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from l2b import overrides, slots, waste
+from l2b.conf import conf
+from l2b.models import Carrier, Dimension
+from l2b.models.dimensions import Reason
+from l2b.policy import Action, Measure, Mode, Standing, State
+from l2b.policy.states import SEVERITY
+from l2b.sheets.writing import download
+from portal import charts, history
+from portal.forecast import forecast
+from portal.views.base import ClientView, Page
+from ratelimits.models import Account, ApiKey
+from ratelimits.store import RedisUnavailable
+
+TREND = timedelta(hours=24)
+CHART_HOURS = {"6": 6, "24": 24, "48": 48}
+MOST_TRANSITIONS = 30
+REASONS: dict[str, StrOrPromise] = {
+    Reason.EVALUATION: _("Evaluation"),
+    Reason.RULE_CHANGED: _("The rule changed"),
+    Reason.EXEMPTED: _("Exempted"),
+    Reason.EXEMPTION_ENDED: _("The exemption ended"),
+    Reason.CONTROL_OFF: _("Control was switched off"),
+    Reason.CONTROL_ON: _("Control was switched on"),
+    Reason.FORCED: _("Set by hand"),
+    Reason.FORCE_ENDED: _("No longer set by hand"),
+    Reason.ORDERS_GRANTED: _("Orders were granted"),
+}
+
+
+def seen_by(account: Account) -> QuerySet[Dimension]:
+    """Worst first."""
+    severity = Case(*(When(state=state, then=rank) for state, rank in SEVERITY.items()))
+    seen = Dimension.objects.seen_by_clients().filter(account=account).select_related("terms")
+    return seen.order_by(severity.desc(), F("usage_percent").desc(), "carrier", "action")
+
+
+def is_controllable(dimension: Dimension) -> bool:
+    """Whether CONTROL stops its calls from going live."""
+    is_enforced = dimension.terms is not None and dimension.terms.mode == Mode.ENFORCE
+    return is_enforced and dimension.action != Action.ORDER
+
+
+def as_rows(dimensions: list[Dimension]) -> list[dict[str, Any]]:
+    trends = history.trends(dimensions, timezone.now() - TREND)
+    return [
+        {"dimension": dimension, "trend": trend, "spark": charts.sparkline(trend)}
+        for dimension in dimensions
+        for trend in [[*trends[dimension.pk], dimension.usage_percent or 0]]
+    ]
+
+
+class Dimensions(Page):
+    template_name = "portal/dimensions.html"
+    section = "dimensions"
+    title = _("Dimensions")
+    lead = _("Each carrier and action is judged alone, on its live requests per paid order. Worst first.")
+    refresh_seconds = 5
+
+    def content(self) -> dict[str, Any]:
+        page = self.paginate(seen_by(self.account))
+        return {"page": page, "rows": as_rows(list(page))}
+
+
+class Streak(NamedTuple):
+    """Progress toward one transition."""
+
+    state: str
+    is_rising: bool
+    percent: Decimal
+    done: int
+    needed: int
+
+    @property
+    def pips(self) -> list[bool]:
+        return [step < self.done for step in range(self.needed)] if self.needed <= 10 else []
+
+
+def streaks(standing: Standing, measure: Measure) -> list[Streak]:
+    terms = measure.terms
+    if standing.state == State.CONTROL:
+        return [Streak(State.WARNING, False, terms.release_percent, standing.falling, terms.release_after)]
+    if standing.state == State.WARNING:
+        return [
+            Streak(State.CONTROL, True, terms.control_percent, standing.rising, terms.control_after),
+            Streak(State.NORMAL, False, terms.recover_percent, standing.falling, terms.recover_after),
+        ]
+    return []
+
+
+class DimensionDetail(Page):
+    template_name = "portal/dimension.html"
+    section = "dimensions"
+    refresh_seconds = 3
+
+    def load(self) -> None:
+        self.dimension = get_object_or_404(
+            seen_by(self.account), carrier=self.kwargs["carrier"], action=self.kwargs["action"]
+        )
+        self.title = f"{self.dimension.carrier} {self.dimension.action}"
+
+    def content(self) -> dict[str, Any]:
+        dimension, now = self.dimension, time.time()
+        measure, window_end = dimension.measure, dimension.window_end
+        assert measure is not None, "A dimension that clients see has been evaluated under a rule."
+        assert window_end is not None
+        terms = measure.terms
+        hours = CHART_HOURS.get(self.request.GET.get("hours", ""), 48)
+        end = slots.as_datetime(now)
+        start = end - timedelta(hours=hours)
+        return {
+            "dimension": dimension,
+            "carrier": Carrier.objects.filter(code=dimension.carrier).first(),
+            "measure": measure,
+            "terms": terms,
+            "is_controllable": is_controllable(dimension),
+            "force": overrides.forces(self.account, dimension.carrier, dimension.action).first(),
+            "forecast": forecast(dimension, now),
+            "streaks": streaks(dimension.standing, measure),
+            "headroom": math.ceil(terms.warn_percent * measure.allowed_requests / 100) - measure.requests,
+            "interval": timedelta(seconds=conf.evaluation_seconds),
+            "hours": hours,
+            "hour_choices": CHART_HOURS.values(),
+            "chart": charts.usage_chart(history.samples(dimension, start), terms, start, end),
+            "outcomes": history.outcomes(dimension, window_end - timedelta(hours=terms.window_hours), window_end),
+            "waste": self._waste(now),
+            "transitions": [
+                (*transition, REASONS.get(transition.snapshot.reason, transition.snapshot.reason))
+                for transition in history.transitions(dimension, MOST_TRANSITIONS)
+            ],
+        }
+
+    def _waste(self, now: float) -> list[tuple[ApiKey, waste.Waste]] | None:
+        """The most wasteful key first. None while Redis is down."""
+        with suppress(RedisUnavailable):
+            by_key = waste.by_key(self.account.pk, self.dimension.carrier, self.dimension.action, now)
+            rows = [(key, by_key[key.pk]) for key in self.account.keys.filter(pk__in=by_key)]
+            return sorted(rows, key=lambda row: -row[1].repeats)
+        return None
+
+
+class HourlyCounts(ClientView):
+    """Of one dimension, or of all. Traffic is counted under any rule or none, so this tells of no rule."""
+
+    section = "dimensions"
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        named = {part: self.kwargs[part] for part in ("carrier", "action") if part in self.kwargs}
+        name = "-".join([self.visit.client.code, self.account.environment, *named.values(), "hourly.csv"])
+        return download(name, history.HOURLY_COLUMNS, history.hourly_counts(self.account.dimensions.filter(**named)))

@@ -1,0 +1,75 @@
+"""The look-to-book card, and whatever is limiting the client now."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from l2b import slots
+from l2b.policy import State
+from l2b.usage import Usage
+from portal import charts
+from portal.views import dimensions
+from portal.views.base import Page
+from ratelimits import days
+from ratelimits.models import ApiKey
+from ratelimits.models.plans import PlanMode
+from ratelimits.store import urgent
+
+WORST_DIMENSIONS = 5
+MOST_ALERTS = 3
+NEARLY_SPENT_PERCENT = 80
+
+
+def _share(used: int | None, allowed: int | None) -> dict[str, Any]:
+    percent = 100 * (used or 0) / allowed if allowed else 0
+    tone = "bad" if percent >= 100 else "warn" if percent >= NEARLY_SPENT_PERCENT else ""
+    return {"percent": percent, "tone": tone}
+
+
+class Overview(Page):
+    template_name = "portal/overview.html"
+    section = "overview"
+    title = _("Overview")
+    refresh_seconds = 1
+
+    def content(self) -> dict[str, Any]:
+        now, limits = time.time(), self.account.limits
+        usage = Usage.of(self.account.pk, limits, now)
+        worst = list(dimensions.seen_by(self.account)[:WORST_DIMENSIONS])
+        keys = ApiKey.objects.filter(account=self.account, revoked_at=None).usable_at(slots.as_datetime(now))
+        return {
+            "limits": limits,
+            "only_observes": limits.mode == PlanMode.OBSERVE,
+            "is_behind": urgent.is_down,
+            "until_midnight": days.start_of(usage.today + 1) - slots.as_datetime(now),
+            "card": self._card(usage),
+            "quotas": [
+                quota | {"key": key} | _share(quota["used"], quota["limit"])
+                for key in keys.order_by("pk")
+                for quota in [usage.quota(key.pk)]
+            ],
+            "rows": dimensions.as_rows(worst),
+            "alerts": [
+                (dimension, dimensions.is_controllable(dimension))
+                for dimension in worst[:MOST_ALERTS]
+                if dimension.state != State.NORMAL
+            ],
+        }
+
+    def _card(self, usage: Usage) -> dict[str, Any]:
+        searches, reading, oldest = usage.searches, usage.reading, usage.window[0]
+        daily = [reading.searches(day) for day in usage.window]
+        return {
+            **searches,
+            **_share(searches["used"], searches["allowance"]),
+            "ratio": round(sum(daily) / searches["bookings"], 1) if searches["bookings"] else None,
+            "leaving_searches": reading.searches(oldest),
+            "leaving_bookings": reading.bookings[oldest],
+            "remaining_tomorrow": replace(usage, today=usage.today + 1).searches["remaining"],
+            "days": [
+                bar | {"date": days.date_of(day), "searches": count, "bookings": reading.bookings[day]}
+                for day, count, bar in zip(usage.window, daily, charts.bars(daily), strict=True)
+            ],
+        }
