@@ -51,6 +51,7 @@ of_an_account = [
     page("team/<int:member>/remove/", team.RemoveMember, "remove_member"),
     page("guide/", docs.Guide, "guide"),
     page("reference/", docs.Reference, "reference"),
+    page("reference/<operation>/", docs.Operation, "operation"),
     page("changelog/", docs.Changelog, "changelog"),
 ]
 

@@ -1,8 +1,13 @@
 """Asking ops for something."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
+from django.db import transaction
+from django.urls import NoReverseMatch, reverse
+from l2b.notices import tell_ops
+from webhooks.events import Text
 from django.http import HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -41,6 +46,18 @@ class CapForm(GoLiveForm):
     field_order = ["cap"]
 
 
+def _tell_ops_of(request: PartnerRequest) -> None:
+    title = Text("{client} has a request", "{client} 提交了一项申请").fill(client=request.account.client.code)
+    text = Text(
+        "It asks to go live." if request.kind == request.Kind.GO_LIVE else "It asks for a cap of {cap}.",
+        "对方申请正式上线。" if request.kind == request.Kind.GO_LIVE else "对方申请将上限提高到 {cap}。",
+    ).fill(cap=request.cap)
+    path = ""
+    with suppress(NoReverseMatch):  # A host project need not have the admin.
+        path = reverse("admin:l2b_ratelimits_partnerrequest_change", args=[request.pk])
+    tell_ops(f"request:{request.pk}", title, text, path=path)
+
+
 class Ask(Change):
     section = "requests"
     submit = _("Send request")
@@ -48,7 +65,8 @@ class Ask(Change):
 
     def perform(self, values: dict[str, Any]) -> HttpResponse:
         by = self.visit.membership.user.get_username()
-        PartnerRequest.objects.submit(self.account, self.kind, by=by, **values)
+        with transaction.atomic():
+            _tell_ops_of(PartnerRequest.objects.submit(self.account, self.kind, by=by, **values))
         return self.done(_("Your request is sent. The answer will appear here."))
 
 
