@@ -6,3 +6,6 @@ class PortalConfig(AppConfig):
     label = "l2b_portal"
     verbose_name = "Portal"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from portal import channel_alerts  # noqa: F401

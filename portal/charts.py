@@ -63,7 +63,12 @@ def bars(values: Sequence[int]) -> list[dict[str, float]]:
     slot, top = 100 / len(values), max(1, *values)
     heights = [round(100 * value / top, 1) for value in values]
     return [
-        {"x": round(slot * (at + 0.12), 2), "width": round(slot * 0.76, 2), "y": round(100 - height, 1), "height": height}
+        {
+            "x": round(slot * (at + 0.12), 2),
+            "width": round(slot * 0.76, 2),
+            "y": round(100 - height, 1),
+            "height": height,
+        }
         for at, height in enumerate(heights)
     ]
 

@@ -72,7 +72,9 @@ def _changes(dimension: Dimension, terms: Terms, first_slot: int) -> Iterable[Ch
     for slot, live in dimension.counts.filter(slot__gt=start, live__gt=0).values_list("slot", "live"):
         yield from _in_window(Change(slot.timestamp(), requests=live), terms)
     own = {"account": dimension.account_id, "carrier": dimension.carrier}
-    for at in Booking.objects.counting().filter(**own, booked_at__gt=start).values_list("booked_at", flat=True):
+    for at in (
+        Booking.objects.counting().filter(**own, booked_at__gt=start).values_list("booked_at", flat=True)
+    ):
         yield from _in_window(Change(at.timestamp(), orders=1), terms)
     for grant in Override.objects.in_force().filter(**own, kind=Kind.GRANT_ORDERS):
         yield Change(0, orders=grant.amount or 0)

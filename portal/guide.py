@@ -20,27 +20,71 @@ class Section(NamedTuple):
 GUIDE = [
     Section(
         _("Why was I limited?"),
-        _("Every refusal has the same body, with `code`, `status` and a `msg` that names the cause. A 429 from the first three limits spends nothing."),
+        _(
+            "Every refusal has the same body, with `code`, `status` and a `msg` that names the cause. A 429 "
+            "from the first three limits spends nothing."
+        ),
         [_("Code"), _("Cause"), _("What to do")],
         [
-            ["`api_rate_limited`", _("The key called faster than its rate and burst allow."), _("Wait for `Retry-After` seconds, and spread your calls out.")],
-            ["`api_quota_exceeded`", _("The key has spent its daily quota. Polls count too."), _("Wait until midnight UTC.")],
-            ["`look_to_book_exceeded`", _("Your search allowance is spent."), _("Make a booking, wait until midnight UTC, or ask for a higher cap instead of retrying through refusals.")],
-            ["`l2b_rejected`", _("A dimension is in CONTROL, and there is no stored result for this request. Its `status` is 907."), _("Retry a bounded number of times, with backoff. `Retry-After` points at the next evaluation.")],
+            [
+                "`api_rate_limited`",
+                _("The key called faster than its rate and burst allow."),
+                _("Wait for `Retry-After` seconds, and spread your calls out."),
+            ],
+            [
+                "`api_quota_exceeded`",
+                _("The key has spent its daily quota. Polls count too."),
+                _("Wait until midnight UTC."),
+            ],
+            [
+                "`look_to_book_exceeded`",
+                _("Your search allowance is spent."),
+                _(
+                    "Make a booking, wait until midnight UTC, or ask for a higher cap instead of retrying "
+                    "through refusals."
+                ),
+            ],
+            [
+                "`l2b_rejected`",
+                _(
+                    "A dimension is in CONTROL, and there is no stored result for this request. Its "
+                    "`status` is 907."
+                ),
+                _(
+                    "Retry a bounded number of times, with backoff. `Retry-After` points at the next "
+                    "evaluation."
+                ),
+            ],
         ],
     ),
     Section(
         _("The search allowance"),
-        _("Over a trailing window of days, each day grants free searches and each booking grants your cap: `allowance = free per day × days + cap × bookings`."),
+        _(
+            "Over a trailing window of days, each day grants free searches and each booking grants your "
+            "cap: `allowance = free per day * days + cap * bookings`."
+        ),
         points=[
-            _("Only flight and hotel searches count. Polling, pricing, fare rules and content reads do not, and a search that fails is given back."),
-            _("A booking adds allowance at once. The oldest day drops out at midnight UTC, with its searches and its bookings."),
-            _("The allowance is shared by all your keys in one environment. `GET /v1/usage` reports it, and spends no quota."),
+            _(
+                "Only flight and hotel searches count. Polling, pricing, fare rules and content reads do "
+                "not, and a search that fails is given back."
+            ),
+            _(
+                "A booking adds allowance at once. The oldest day drops out at midnight UTC, with its "
+                "searches and its bookings."
+            ),
+            _(
+                "The allowance is shared by all your keys in one environment. `GET /v1/usage` reports it, "
+                "and spends no quota."
+            ),
         ],
     ),
     Section(
         _("The ratio"),
-        _("A dimension is one carrier and one action, and each is judged alone: `ratio = live requests / (paid orders + base)` over a sliding window, and `usage = ratio / limit`. These are the usual thresholds. Each dimension’s page in the portal shows its own."),
+        _(
+            "A dimension is one carrier and one action, and each is judged alone: `ratio = live requests / "
+            "(paid orders + base)` over a sliding window, and `usage = ratio / limit`. These are the usual "
+            "thresholds. Each dimension's page in the portal shows its own."
+        ),
         [_("From"), _("To"), _("When usage is")],
         [
             ["NORMAL", "WARNING", _("80 percent or more, at one evaluation")],
@@ -50,7 +94,10 @@ GUIDE = [
         ],
         [
             _("Only successful live requests count. Degraded, rejected, failed and replayed ones do not."),
-            _("On WARNING, look for duplicates, useless polling and blind retries, and reuse offers and sessions that are still valid."),
+            _(
+                "On WARNING, look for duplicates, useless polling and blind retries, and reuse offers and "
+                "sessions that are still valid."
+            ),
             _("CONTROL on `ORDER` blocks no order."),
             _("New orders release control only at later evaluations, not at once."),
             _("After release, ramp up gradually and keep deduplicating."),
@@ -58,38 +105,69 @@ GUIDE = [
     ),
     Section(
         _("Headers"),
-        _("The headers, not the notices, are the truth. Check the body and `x-l2b-state`, not only the HTTP status: a rejection may come under HTTP 200."),
+        _(
+            "The headers, not the notices, are the truth. Check the body and `x-l2b-state`, not only the "
+            "HTTP status: a rejection may come under HTTP 200."
+        ),
         [_("Header"), _("Meaning")],
         [
-            ["`x-l2b-state`", _("`NORMAL` or `WARNING`: the call went live. `DEGRADED`: this is a stored result, as old as `Age` says. `REJECTED`: there was none. `CONTROL` never appears.")],
+            [
+                "`x-l2b-state`",
+                _(
+                    "`NORMAL` or `WARNING`: the call went live. `DEGRADED`: this is a stored result, as old "
+                    "as `Age` says. `REJECTED`: there was none. `CONTROL` never appears."
+                ),
+            ],
             ["`x-l2b-current`", _("Your ratio at the last evaluation, such as `83.25`.")],
-            ["`x-l2b-limit`", _("The ratio’s limit, such as `80`.")],
+            ["`x-l2b-limit`", _("The ratio's limit, such as `80`.")],
             ["`x-l2b-window-minutes`", _("The length of the window, such as `1440`.")],
-            ["`RateLimit`", _("What is left of the key’s limits. `RateLimit-Policy` gives their sizes.")],
+            ["`RateLimit`", _("What is left of the key's limits. `RateLimit-Policy` gives their sizes.")],
             ["`Retry-After`", _("Whole seconds to wait, on a refusal.")],
         ],
         [
-            _("`unknown` in place of a number does not mean healthy. It means that no recent evaluation applies."),
+            _(
+                "`unknown` in place of a number does not mean healthy. It means that no recent evaluation "
+                "applies."
+            ),
             _("A degraded price or seat may be stale."),
         ],
     ),
     Section(
         _("Keys and signatures"),
-        _("One base URL serves both environments, and the key chooses. Send a bearer key as `Authorization: Bearer KEY`. With a signing key, send these instead."),
+        _(
+            "One base URL serves both environments, and the key chooses. Send a bearer key as "
+            "`Authorization: Bearer KEY`. With a signing key, send these instead."
+        ),
         [_("Header"), _("Value")],
         [
-            ["`X-Key-Id`", _("The key’s id.")],
+            ["`X-Key-Id`", _("The key's id.")],
             ["`X-Timestamp`", _("Unix seconds, within 300 of the true time.")],
             ["`X-Nonce`", _("Any text that you have not sent before, even in a retry.")],
-            ["`X-Signature`", _("The hex HMAC-SHA256, keyed with the whole key, of five lines joined by a newline: the method, the path with its query, the timestamp, the nonce, and the hex SHA-256 of the body.")],
+            [
+                "`X-Signature`",
+                _(
+                    "The hex HMAC-SHA256, keyed with the whole key, of five lines joined by a newline: the "
+                    "method, the path with its query, the timestamp, the nonce, and the hex SHA-256 of the "
+                    "body."
+                ),
+            ],
         ],
     ),
     Section(
         _("Retrying an order"),
         points=[
-            _("Send a unique `Idempotency-Key`, of up to 128 characters, with each call that orders, pays, tickets or cancels."),
-            _("For 72 hours, a retry with the same key and body gets the first response, with `Idempotent-Replayed: true`. A different body gets 409."),
-            _("On `idempotency_outcome_unknown`, do not try again with a new key: the first call may have worked. Contact your account manager."),
+            _(
+                "Send a unique `Idempotency-Key`, of up to 128 characters, with each call that orders, "
+                "pays, tickets or cancels."
+            ),
+            _(
+                "For 72 hours, a retry with the same key and body gets the first response, with "
+                "`Idempotent-Replayed: true`. A different body gets 409."
+            ),
+            _(
+                "On `idempotency_outcome_unknown`, do not try again with a new key: the first call may have "
+                "worked. Contact your account manager."
+            ),
         ],
     ),
     Section(
@@ -97,7 +175,10 @@ GUIDE = [
         points=[
             _("Store a webhook before you answer 200. Any other answer, even 204, is retried."),
             _("Check `webhook-signature` with a Standard Webhooks library."),
-            _("Deduplicate on `notificationId`, keep state by `clientCode`, `carrier` and `action`, and order events by `windowEnd`."),
+            _(
+                "Deduplicate on `notificationId`, keep state by `clientCode`, `carrier` and `action`, and "
+                "order events by `windowEnd`."
+            ),
             _("Ignore unknown fields and enum values, in webhooks and in responses."),
         ],
     ),
@@ -109,7 +190,10 @@ CHANGELOG = [
         _("Version 1"),
         _("The first release."),
         points=[
-            _("Flight and hotel search, pricing, orders, bookings, ticketing and cancellation under `/v1`, and the `.do` endpoints."),
+            _(
+                "Flight and hotel search, pricing, orders, bookings, ticketing and cancellation under "
+                "`/v1`, and the `.do` endpoints."
+            ),
             _("Bearer keys and signing keys, for the sandbox and for live."),
             _("Rate limits, daily quotas and the search allowance, with `RateLimit` and `Retry-After`."),
             _("The `x-l2b-*` headers, degraded results and status 907."),

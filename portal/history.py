@@ -34,7 +34,9 @@ def samples(dimension: Dimension, since: datetime) -> list[Sample]:
     snapshots = dimension.snapshots.filter(window_end__gte=since).order_by("window_end")
     found = [
         Sample(at, usage, state) if mode in SEEN_MODES else Sample(at, None, State.NORMAL)
-        for at, usage, state, mode in snapshots.values_list("window_end", "usage_percent", "state", "terms__mode")
+        for at, usage, state, mode in snapshots.values_list(
+            "window_end", "usage_percent", "state", "terms__mode"
+        )
         if at
     ]
     if dimension.window_end and dimension.window_end >= since:

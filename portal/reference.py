@@ -46,7 +46,9 @@ class Document:
             while "items" in field:
                 field, path = self._resolved(field["items"]) | _only(field, "description"), path + "[]"
             is_required = name in schema.get("required", [])
-            yield Field(path, field.get("type", ""), is_required, field.get("description", ""), field.get("enum", []))
+            yield Field(
+                path, field.get("type", ""), is_required, field.get("description", ""), field.get("enum", [])
+            )
             yield from self._fields(field, path + ".")
 
     def _resolved(self, node: Node) -> Node:

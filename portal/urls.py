@@ -2,7 +2,18 @@ from django.urls import URLPattern, include, path
 from django.views import View
 
 from portal import responses
-from portal.views import accounts, bookings, channels, dimensions, docs, keys, overview, rehearsal, requests, team
+from portal.views import (
+    accounts,
+    bookings,
+    channels,
+    dimensions,
+    docs,
+    keys,
+    overview,
+    rehearsal,
+    requests,
+    team,
+)
 
 DIMENSION = "dimensions/<slug:carrier>/<slug:action>/"
 CHANNEL = "notifications/<int:channel>/"

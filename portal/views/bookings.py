@@ -13,7 +13,9 @@ class Bookings(Page):
     template_name = "portal/bookings.html"
     section = "bookings"
     title = _("Bookings")
-    lead = _("Paid orders as we recorded them. Each adds to your search allowance and to its carrier's orders.")
+    lead = _(
+        "Paid orders as we recorded them. Each adds to your search allowance and to its carrier's orders."
+    )
 
     def content(self) -> dict[str, Any]:
         bookings = self.account.bookings.order_by("-booked_at", "-pk")

@@ -56,7 +56,10 @@ class ChannelForm(EventsForm):
         help_text=_("A DingTalk robot's, which starts with SEC. For a webhook, leave it empty to get one."),
     )
     keyword = forms.CharField(
-        label=_("Keyword"), required=False, max_length=64, help_text=_("For a DingTalk robot in keyword mode.")
+        label=_("Keyword"),
+        required=False,
+        max_length=64,
+        help_text=_("For a DingTalk robot in keyword mode."),
     )
     field_order = ["kind", "target", "secret", "keyword"]
 
@@ -80,7 +83,9 @@ class AddChannel(Change):
     def perform(self, values: dict[str, Any]) -> HttpResponse:
         channel = channels.add_channel(self.visit.client, self.account.environment, **values)
         if channel.kind == Channel.Kind.WEBHOOK:
-            advice = gettext("Check each `webhook-signature` header with it, using any Standard Webhooks library.")
+            advice = gettext(
+                "Check each `webhook-signature` header with it, using any Standard Webhooks library."
+            )
             return self.show_once(gettext("Your webhook's signing secret"), channel.secret, advice)
         if channel.awaits_confirmation:
             return self.done(_("The address gets notices once the link that we mail to it is opened."))
@@ -158,7 +163,9 @@ class EditChannel(OfChannel, Change):
 
 class RotateSecret(OfChannel, Change):
     title = _("Rotate the signing secret")
-    warning = _("For the next 24 hours each notice is signed with both secrets, and then with the new one only.")
+    warning = _(
+        "For the next 24 hours each notice is signed with both secrets, and then with the new one only."
+    )
     submit = _("Rotate secret")
 
     def perform(self, values: dict[str, Any]) -> HttpResponse:

@@ -137,7 +137,9 @@ class DimensionDetail(Page):
             "hours": hours,
             "hour_choices": CHART_HOURS.values(),
             "chart": charts.usage_chart(history.samples(dimension, start), terms, start, end),
-            "outcomes": history.outcomes(dimension, window_end - timedelta(hours=terms.window_hours), window_end),
+            "outcomes": history.outcomes(
+                dimension, window_end - timedelta(hours=terms.window_hours), window_end
+            ),
             "waste": self._waste(now),
             "transitions": [
                 (*transition, REASONS.get(transition.snapshot.reason, transition.snapshot.reason))
@@ -162,4 +164,6 @@ class HourlyCounts(ClientView):
     def get(self, request: HttpRequest) -> HttpResponseBase:
         named = {part: self.kwargs[part] for part in ("carrier", "action") if part in self.kwargs}
         name = "-".join([self.visit.client.code, self.account.environment, *named.values(), "hourly.csv"])
-        return download(name, history.HOURLY_COLUMNS, history.hourly_counts(self.account.dimensions.filter(**named)))
+        return download(
+            name, history.HOURLY_COLUMNS, history.hourly_counts(self.account.dimensions.filter(**named))
+        )

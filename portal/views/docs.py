@@ -26,7 +26,9 @@ class Changelog(Page):
     template_name = "portal/guide.html"
     section = "changelog"
     title = _("Changelog")
-    lead = _("Additions ship within `/v1`. A breaking change comes as a new version, with a migration period.")
+    lead = _(
+        "Additions ship within `/v1`. A breaking change comes as a new version, with a migration period."
+    )
 
     def content(self) -> dict[str, Any]:
         return {"parts": guide.CHANGELOG}
@@ -34,7 +36,9 @@ class Changelog(Page):
 
 def _document() -> Document | None:
     """The schema comes with the sandbox app, which a host project may leave out."""
-    return Document(import_string("l2b.sandbox.schema.openapi")()) if apps.is_installed("l2b.sandbox") else None
+    return (
+        Document(import_string("l2b.sandbox.schema.openapi")()) if apps.is_installed("l2b.sandbox") else None
+    )
 
 
 class Reference(Page):
@@ -45,7 +49,10 @@ class Reference(Page):
     def content(self) -> dict[str, Any]:
         if (document := _document()) is None:
             return {}
-        return {"introduction": document.openapi["info"]["description"].split("\n\n"), "groups": document.by_tag()}
+        return {
+            "introduction": document.openapi["info"]["description"].split("\n\n"),
+            "groups": document.by_tag(),
+        }
 
 
 class Operation(Page):

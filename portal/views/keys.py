@@ -27,7 +27,9 @@ class Keys(Page):
     lead = _("The key chooses the environment. Each has its own rate limit and daily quota.")
 
     def content(self) -> dict[str, Any]:
-        page = self.paginate(ApiKey.objects.filter(account=self.account).with_last_use().order_by("-revoked_at", "-pk"))
+        page = self.paginate(
+            ApiKey.objects.filter(account=self.account).with_last_use().order_by("-revoked_at", "-pk")
+        )
         live = allowances.read(self.account.pk, self.account.limits, time.time()).last_used
         return {
             "page": page,
@@ -81,7 +83,9 @@ class KeyChange(Change):
         if issued.key.signing:
             advice = gettext("Sign each request with it, and send `X-Key-Id: %(id)s`. The guide shows how.")
             return self.show_once(heading, issued.secret, advice % {"id": issued.key.public_id})
-        advice = gettext("Send it as `Authorization: Bearer KEY`. Keep it out of browsers, apps and repositories.")
+        advice = gettext(
+            "Send it as `Authorization: Bearer KEY`. Keep it out of browsers, apps and repositories."
+        )
         return self.show_once(heading, issued.secret, advice, self._first_call(issued.secret))
 
     def _first_call(self, secret: str) -> str:

@@ -26,7 +26,9 @@ class Rehearsal(Page):
     template_name = "portal/rehearsal.html"
     section = "rehearsal"
     title = _("Rehearsal")
-    lead = _("Put a sandbox dimension into WARNING or CONTROL, and see how your code copes before it matters.")
+    lead = _(
+        "Put a sandbox dimension into WARNING or CONTROL, and see how your code copes before it matters."
+    )
 
     def content(self) -> dict[str, Any]:
         return {"forces": overrides.forces(self.account).filter(reason=REASON)}
@@ -35,7 +37,9 @@ class Rehearsal(Page):
 class RehearsalForm(forms.Form):
     carrier = forms.ChoiceField(
         label=_("Carrier"),
-        choices=lambda: [(carrier.code, f"{carrier.code} {carrier.name}") for carrier in Carrier.objects.all()],
+        choices=lambda: [
+            (carrier.code, f"{carrier.code} {carrier.name}") for carrier in Carrier.objects.all()
+        ],
     )
     action = forms.ChoiceField(label=_("Action"), choices=ACTIONS)
     state = forms.ChoiceField(

@@ -5,16 +5,16 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.urls import NoReverseMatch, reverse
-from l2b.notices import tell_ops
-from webhooks.events import Text
 from django.http import HttpResponse
+from django.urls import NoReverseMatch, reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from l2b.notices import tell_ops
 from portal.views.base import Change, Page
 from ratelimits.models import Environment
 from ratelimits.models.requests import TEXT_LENGTH, PartnerRequest
+from webhooks.events import Text
 
 
 class Requests(Page):

@@ -68,7 +68,9 @@ class Invite(Change):
         if team.mail_invitation(invitation, link):
             advice = gettext("This link was mailed to them. It works once, within %(days)s days.")
         else:
-            advice = gettext("No mail was sent, so pass this link on yourself. It works once, within %(days)s days.")
+            advice = gettext(
+                "No mail was sent, so pass this link on yourself. It works once, within %(days)s days."
+            )
         heading = gettext("%(email)s is invited") % {"email": invitation.email}
         return self.show_once(heading, link, advice % {"days": team.INVITATION_LIFETIME.days})
 
