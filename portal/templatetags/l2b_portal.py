@@ -12,6 +12,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
+from django_stubs_ext import StrOrPromise
 
 from l2b.policy import State, two_decimals
 
@@ -83,6 +84,6 @@ def duration(value: timedelta) -> str:
 
 
 @register.filter
-def prose(text: str) -> SafeString:
+def prose(text: StrOrPromise) -> SafeString:
     """Plain text in which backticks mark code."""
-    return mark_safe(CODE.sub(r"<code>\1</code>", escape(text)))
+    return mark_safe(CODE.sub(r"<code>\1</code>", escape(str(text))))

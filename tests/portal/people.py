@@ -33,7 +33,7 @@ class Person:
         assert response.status_code == 200
         return words(response)
 
-    def post(self, name, *args, environment="live", **data):
+    def post(self, name, /, *args, environment="live", **data):
         return self.http.post(self.url(name, *args, environment=environment), data, follow=True)
 
 
