@@ -43,7 +43,6 @@ def usage_chart(samples: Sequence[Sample], terms: Terms, start: datetime, end: d
     thresholds = {State.WARNING: terms.warn_percent, State.CONTROL: terms.control_percent}
     return {
         "lines": [_points(run) for run in runs],
-        "areas": [_points([(run[0][0], 100), *run, (run[-1][0], 100)]) for run in runs],
         "latest": runs[-1][-1] if runs else None,
         "bands": bands,
         "thresholds": [(state, percent, y(float(percent))) for state, percent in thresholds.items()],

@@ -39,7 +39,7 @@ def state():
 def promised(owner):
     """The orders, the seconds that they take, and the seconds of pause, as the page words them."""
     found = re.search(
-        r"(\d+) more orders? on VJ, paid now, for \w+ in (.+? min) (.+?) of pause",
+        r"(\d+) more orders? on VJ, paid now, would bring \w+ in (.+? min) (.+?) of pause",
         owner.read("dimension", *VJ),
     )
     seconds = {"h": 3600, "min": 60}
