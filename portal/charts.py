@@ -12,6 +12,7 @@ from portal.history import Sample
 Point = tuple[float, float]
 
 TIME_TICKS = 4
+SHORTEST_BAR = 3  # so that a day with nothing still has its place
 NARROWEST_LABELLED_BAND = 22
 
 
@@ -60,7 +61,7 @@ def sparkline(values: Sequence[float]) -> str:
 
 def bars(values: Sequence[int]) -> list[dict[str, float]]:
     slot, top = 100 / len(values), max(1, *values)
-    heights = [round(100 * value / top, 1) for value in values]
+    heights = [max(SHORTEST_BAR, round(100 * value / top, 1)) for value in values]
     return [
         {
             "x": round(slot * (at + 0.12), 2),

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from l2b import overrides
+from l2b.evaluation.adoption import settle_lapsed
 from l2b.models import Dimension
 from l2b.models.overrides import Override
 from portal.forecast import forecast
@@ -39,7 +40,7 @@ def state():
 def promised(owner):
     """The orders, the seconds that they take, and the seconds of pause, as the page words them."""
     found = re.search(
-        r"(\d+) more orders? on VJ, paid now, would bring \w+ in (.+? min) (.+?) of pause",
+        r"(\d+) more orders? on VJ, paid now, would bring \w+ in (\d+ min|\d+ h) (.+?) of pause",
         owner.read("dimension", *VJ),
     )
     seconds = {"h": 3600, "min": 60}
@@ -115,7 +116,7 @@ def test_the_orders_needed_allow_for_one_that_is_about_to_leave_the_window(api, 
     if leaving == "order":
         pay(api, 1, "old")
     else:
-        until = timezone.now() + timedelta(hours=6)
+        until = timezone.now() + timedelta(hours=5, minutes=57)
         overrides.start(
             Override(
                 kind="grant_orders", account=api.account, carrier="VJ", amount=1, reason="x", expires_at=until
@@ -128,7 +129,9 @@ def test_the_orders_needed_allow_for_one_that_is_about_to_leave_the_window(api, 
     orders, wait, _ = promised(owner)
     assert orders == 3
     pay(api, orders)
-    assert seconds_until("WARNING", clock) == wait
+    clock.advance(200)
+    settle_lapsed(time.time())
+    assert 200 + seconds_until("WARNING", clock) == wait
 
 
 def test_the_time_to_release_comes_true_to_the_second(api, owner, clock, settings):

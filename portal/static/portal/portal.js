@@ -43,6 +43,10 @@ if (main.dataset.refresh) {
   keepFresh(1000 * main.dataset.refresh);
 }
 
+// On a phone the sections are one row, which may have to scroll to show the current one.
+const section = document.querySelector("nav [aria-current]");
+if (section) section.parentNode.scrollLeft = section.offsetLeft - (innerWidth - section.offsetWidth) / 2;
+
 for (const button of document.querySelectorAll("[data-copy]")) {
   button.hidden = !navigator.clipboard;
   button.addEventListener("click", async () => {
