@@ -86,7 +86,7 @@ def hourly_counts(dimensions: QuerySet[Dimension]) -> Iterable[tuple[Any, ...]]:
         SlotCount.objects.filter(dimension__in=dimensions)
         .annotate(hour=TruncHour(inside_slot, tzinfo=UTC))
         .values_list("hour", "dimension__carrier", "dimension__action")
-        .annotate(*map(Sum, OUTCOMES))
+        .annotate(*(Sum(outcome) for outcome in OUTCOMES))
         .order_by("hour", "dimension__carrier", "dimension__action")
         .iterator()
     )

@@ -57,7 +57,7 @@ class Document:
             *_, kind, name = node["$ref"].split("/")
             return self._resolved(self.openapi["components"][kind][name])
         own = {key: value for key, value in node.items() if key not in ("allOf", "anyOf", "oneOf")}
-        parts = node.get("allOf") or node.get("anyOf", node.get("oneOf", []))[:1]
+        parts = node.get("allOf") or [*node.get("anyOf", []), *node.get("oneOf", [])][:1]
         merged: Node = {}
         for part in [*map(self._resolved, parts), own]:
             merged |= part | {"properties": merged.get("properties", {}) | part.get("properties", {})}

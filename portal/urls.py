@@ -1,5 +1,6 @@
+from typing import Any
+
 from django.urls import URLPattern, include, path
-from django.views import View
 
 from portal import responses
 from portal.views import (
@@ -19,8 +20,8 @@ DIMENSION = "dimensions/<slug:carrier>/<slug:action>/"
 CHANNEL = "notifications/<int:channel>/"
 
 
-def page(route: str, view: type[View] | responses.View, name: str) -> URLPattern:
-    function = view.as_view() if isinstance(view, type) and issubclass(view, View) else view
+def page(route: str, view: Any, name: str) -> URLPattern:
+    function = view.as_view() if isinstance(view, type) else view
     return path(route, responses.protected(function), name=name)
 
 

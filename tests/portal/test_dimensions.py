@@ -116,7 +116,7 @@ def test_the_orders_needed_allow_for_one_that_is_about_to_leave_the_window(api, 
     if leaving == "order":
         pay(api, 1, "old")
     else:
-        until = timezone.now() + timedelta(hours=5, minutes=57)
+        until = timezone.now() + timedelta(hours=5, minutes=52)
         overrides.start(
             Override(
                 kind="grant_orders", account=api.account, carrier="VJ", amount=1, reason="x", expires_at=until
