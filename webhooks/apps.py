@@ -8,4 +8,4 @@ class WebhooksConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from webhooks import doorbell, wording  # noqa: F401
+        from webhooks import checks, doorbell, wording  # noqa: F401

@@ -41,13 +41,13 @@ def checked_addresses(host: str, seconds: float) -> list[Address]:
         addresses = [ip_address(host.strip("[]"))]
     except ValueError:
         addresses = _look_up(host, seconds)
-    allowed = _allowed_networks()
+    allowed = allowed_networks()
     if not all(is_permitted(address, allowed) for address in addresses):
         raise InternalAddress(host)
     return addresses
 
 
-def _allowed_networks() -> list[Network]:
+def allowed_networks() -> list[Network]:
     try:
         return [parse_network(text) for text in conf.outbound_allow if text]
     except ValueError as error:

@@ -2,6 +2,7 @@ import socket
 from ipaddress import ip_address, ip_network
 
 import pytest
+from django.core import checks
 from django.core.exceptions import ValidationError
 
 from tests.support.receivers import announce, make_channel
@@ -41,6 +42,12 @@ def test_a_listed_network_is_permitted_and_no_other():
     listed = [ip_network("10.1.0.0/16")]
     answers = [is_permitted(ip_address(text), listed) for text in ("10.1.2.3", "::ffff:10.1.2.3", "10.2.0.1")]
     assert answers == [True, True, False]
+
+
+def test_a_mistyped_network_is_found_at_start(settings):
+    settings.L2B_OUTBOUND_ALLOW = ["10.1.0.0/16", "intranet"]
+    (problem,) = (message for message in checks.run_checks() if message.id == "l2b.E006")
+    assert "L2B_OUTBOUND_ALLOW is not valid: 'intranet'" in problem.msg
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "2130706433", "0x7f.1", "a@127.0.0.1", "hook.test"])
