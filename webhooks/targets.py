@@ -44,9 +44,13 @@ def new_secret() -> str:
     return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
+def signing_key(secret: str) -> bytes:
+    return base64.b64decode(secret.removeprefix(SECRET_PREFIX), validate=True)
+
+
 def validate_secret(secret: str) -> None:
     with suppress(ValueError):
-        if 24 <= len(base64.b64decode(secret.removeprefix(SECRET_PREFIX), validate=True)) <= 64:
+        if 24 <= len(signing_key(secret)) <= 64:
             return
     raise ValidationError(
         f"A signing secret is {SECRET_PREFIX} and 24 to 64 bytes in base64. Leave it empty to have one made."
