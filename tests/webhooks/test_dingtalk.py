@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from l2b.notices import tell_ops
 from ratelimits.models import Client
 from tests.support.receivers import announce
 from tests.support.upstream import Reply
@@ -26,6 +27,15 @@ def test_a_burst_becomes_digests_that_fit(robot, clock):
         clock.advance(4)
     assert (robot.errors, "".join(robot.texts).count("标题")) == ([], 300)
     assert len(robot.texts) <= 5
+
+
+def test_a_digest_keeps_its_links(robot):
+    robot.channel()
+    announce()
+    tell_ops("key", "A request", "Decide it.", path="/admin/")
+    deliver_due()
+    (text,) = robot.texts
+    assert "(https://api.example.com/admin/)" in text
 
 
 def test_channels_that_share_a_robot_share_its_twenty_a_minute(robot, clock):

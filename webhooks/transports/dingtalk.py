@@ -39,6 +39,10 @@ def escape(text: str) -> str:
     return MARKUP.sub(lambda match: chr(ord(match[0]) + FULL_WIDTH), " ".join(text.split())[:LONGEST_LINE])
 
 
+def _link(message: Message) -> str:
+    return message.link and f"[{message.link}]({message.link})"
+
+
 class DingTalk(Transport):
     # More than 20 messages in a minute silence a robot. A turn sends one, so a burst becomes a digest.
     spacing = timedelta(seconds=3.5)
@@ -98,10 +102,11 @@ class DingTalk(Transport):
 
     def _in_full(self, message: Message) -> list[str]:
         facts = "\n".join(f"- {self._say(name)}: {self._say(value)}" for name, value in message.facts)
-        return [self._say(message.summary), facts, message.link and f"[{message.link}]({message.link})"]
+        return [self._say(message.summary), facts, _link(message)]
 
     def _in_brief(self, messages: Sequence[Message]) -> list[str]:
-        return ["\n".join(f"- **{self._say(m.title)}** {self._say(m.brief or m.summary)}" for m in messages)]
+        lines = (f"- **{self._say(m.title)}** {self._say(m.brief or m.summary)} {_link(m)}" for m in messages)
+        return ["\n".join(line.rstrip() for line in lines)]
 
     def _say(self, words: Text | str) -> str:
         return escape(in_language(words, self.channel.language))

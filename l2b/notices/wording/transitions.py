@@ -87,8 +87,8 @@ WHILE_CONTROLLED = [
 ]
 RAMP_UP = Text("Raise traffic gradually, and keep deduplicating.", "请逐步恢复流量，并继续对请求去重。")
 TRUST_HEADERS = Text(
-    "The x-l2b response headers, not this notice, give the current state.",
-    "当前状态以 x-l2b 响应头为准，而非本通知。",
+    "The x-l2b response headers, not this notice, give the current state. “unknown” does not mean healthy.",
+    "当前状态以 x-l2b 响应头为准，而非本通知。unknown 不代表正常。",
 )
 
 

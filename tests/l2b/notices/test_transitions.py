@@ -179,7 +179,7 @@ def test_many_transitions_take_no_more_queries_than_one(api, clock, hook):
     [
         ("en", {}, ["Ratio: 0.5", "Usage: 100%", "rejected with code 907", "with backoff"]),
         ("en", {"on_miss": "live"}, ["only new requests go live"]),
-        ("en", {"mode": "observe"}, ["no request is blocked"]),
+        ("en", {"mode": "observe"}, ["no request is blocked", "“unknown” does not mean healthy"]),
         ("zh-hans", {}, ["查订比: 0.5", "业务码 907", "处理建议"]),
     ],
 )
