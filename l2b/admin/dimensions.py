@@ -20,6 +20,7 @@ from ratelimits.models import Account
 CHARTED = timedelta(days=7)
 MOST_POINTS = 2500
 MOST_TRANSITIONS = 15
+FEW_DIMENSIONS = 500
 HIGHEST_FIRST = F("usage_percent").desc(nulls_last=True)
 
 
@@ -130,9 +131,10 @@ class SnapshotAdmin(LargeTable, admin.ModelAdmin[Snapshot]):
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         if not search_term.strip():
             return queryset, False
-        # Given the ids, PostgreSQL knows how rare the rows are, and does not walk the table to find none.
-        ids = list(named_by(search_term, Dimension.objects.all()).values_list("pk", flat=True))
-        return queryset.filter(dimension__in=ids), False
+        named = named_by(search_term, Dimension.objects.all())
+        # Given a few ids, PostgreSQL knows that the rows are rare, and does not walk the table for them.
+        ids = list(named.values_list("pk", flat=True)[:FEW_DIMENSIONS])
+        return queryset.filter(dimension__in=ids if len(ids) < FEW_DIMENSIONS else named), False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         subtitle = f"At most the newest {MOST_LISTED:,} that match."

@@ -49,4 +49,4 @@ class CappedPaginator(Paginator[Any]):
     @cached_property
     def count(self) -> int:
         rows: Any = self.object_list
-        return int(rows.values("pk")[:MOST_LISTED].count())
+        return int(rows.order_by().values("pk")[:MOST_LISTED].count())

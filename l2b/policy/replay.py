@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from l2b.policy.terms import Terms
 
 # A point is `second * SECOND + amount`. Millions of plain numbers load and sort far faster than pairs.
 SECOND = 2**36
+REMEMBERED = 100_000
 
 
 class Series:
@@ -35,33 +37,45 @@ class Change(NamedTuple):
     state: str
 
 
-def replay(
-    standing: Standing, terms: Terms, requests: Series, orders: Series, slots: range
-) -> Iterator[Change]:
-    """The transitions that evaluating each of the slots in turn would make."""
-    window = terms.window_hours * 3600
+class Replay:
+    """Evaluating each of some slots in turn, under one rule's terms, for any number of dimensions."""
 
-    def holds(first: int, last: int) -> bool:
-        # Every window from the first to the last lies between these two, and a standing holds over an
-        # unbroken range of usage. So if it holds at both extremes, it holds throughout.
-        widest, narrowest = (first - window, last), (last - window, first)
-        highest = Measure(requests.between(*widest), orders.between(*narrowest), terms)
-        if advance(standing, highest) != standing:
-            return False
-        lowest = Measure(requests.between(*narrowest), orders.between(*widest), terms)
-        return advance(standing, lowest) == standing
+    def __init__(self, terms: Terms, slots: range) -> None:
+        self._slots = slots
+        self._window = terms.window_hours * 3600
 
-    position, stride = 0, 1
-    while position < len(slots):
-        if stride > 1:
-            if holds(slots[position], slots[min(position + stride, len(slots)) - 1]):
-                position, stride = position + stride, stride + stride // 2
+        # Windows overlap almost wholly, so the same totals come up again and again.
+        @lru_cache(maxsize=REMEMBERED)
+        def evaluate(standing: Standing, requests: int, orders: int) -> Standing:
+            return advance(standing, Measure(requests, orders, terms))
+
+        self._evaluate = evaluate
+
+    def transitions(self, standing: Standing, requests: Series, orders: Series) -> Iterator[Change]:
+        slots, window, count = self._slots, self._window, len(self._slots)
+        position, stride = 0, 1
+        while position < count:
+            slot = slots[position]
+            if stride == 1:
+                totals = requests.between(slot - window, slot), orders.between(slot - window, slot)
+                before, standing = standing, self._evaluate(standing, *totals)
+                if standing.state != before.state:
+                    yield Change(slot, standing.state)
+                position, stride = position + 1, 2 if standing == before else 1
+            elif self._holds(standing, requests, orders, slot, slots[min(position + stride, count) - 1]):
+                position, stride = position + stride, stride + stride // 4 + 1
             else:
                 stride //= 2
-            continue
-        slot = slots[position]
-        measure = Measure(requests.between(slot - window, slot), orders.between(slot - window, slot), terms)
-        before, standing = standing, advance(standing, measure)
-        if standing.state != before.state:
-            yield Change(slot, standing.state)
-        position, stride = position + 1, 2 if standing == before else 1
+
+    def _holds(self, standing: Standing, requests: Series, orders: Series, first: int, last: int) -> bool:
+        """Whether no slot from the first to the last can change the standing.
+
+        Each of their windows lies between the widest and the narrowest, and a standing holds over an
+        unbroken range of usage. So if it holds at both extremes, it holds throughout.
+        """
+        evaluate, earliest, latest = self._evaluate, first - self._window, last - self._window
+        if evaluate(standing, requests.between(earliest, last), orders.between(latest, first)) != standing:
+            return False
+        if evaluate(standing, 0, 0) == standing:
+            return True
+        return evaluate(standing, requests.between(latest, first), orders.between(earliest, last)) == standing

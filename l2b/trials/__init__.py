@@ -11,7 +11,7 @@ from l2b import slots
 from l2b.conf import conf
 from l2b.models import Dimension, Rule, Snapshot
 from l2b.policy import Action, Standing, State
-from l2b.policy.replay import Change, replay
+from l2b.policy.replay import Change, Replay
 from l2b.rulebook import Rulebook, scope_of
 from l2b.trials.courses import Course
 from l2b.trials.history import History
@@ -91,6 +91,7 @@ class Trial:
 
     def _compare(self, dimensions: list[Dimension]) -> Iterator[Comparison]:
         start, end, step = self._start - self._origin, self._end - self._origin, conf.evaluation_seconds
+        replay = Replay(self.terms, range(start + step, end + 1, step))
         for position in range(0, len(dimensions), DIMENSIONS_PER_READ):
             batch = dimensions[position : position + DIMENSIONS_PER_READ]
             history = History(batch, self._origin, self._start, self._end)
@@ -98,7 +99,7 @@ class Trial:
                 requests, orders = history.requests(dimension), history.orders(dimension)
                 snapshot = history.at_start.get(dimension.pk)
                 standing = self._first_standing(snapshot)
-                changes = replay(standing, self.terms, requests, orders, range(start + step, end + 1, step))
+                changes = replay.transitions(standing, requests, orders)
                 was = Change(start, snapshot.state if snapshot else State.NORMAL)
                 past = end, requests, orders, self._origin
                 yield Comparison(

@@ -3,8 +3,8 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from l2b.policy import Measure, Standing, State, Terms, advance, replay
-from l2b.policy.replay import SECOND, Series
+from l2b.policy import Measure, Standing, State, Terms, advance
+from l2b.policy.replay import SECOND, Replay, Series
 
 HOUR = 3600
 SLOTS = range(6 * HOUR, 60 * HOUR, 900)
@@ -39,14 +39,14 @@ def every_slot(standing, terms, requests, orders):
     st.lists(st.tuples(seconds, st.just(1)), max_size=12),
 )
 def test_skipping_slots_changes_no_transition(standing, terms, requests, orders):
-    skipping = replay.replay(standing, terms, series(requests), series(orders), SLOTS)
+    skipping = Replay(terms, SLOTS).transitions(standing, series(requests), series(orders))
     assert list(skipping) == list(every_slot(standing, terms, requests, orders))
 
 
-def test_a_steady_month_takes_few_evaluations(monkeypatch):
-    evaluations = []
-    monkeypatch.setattr(replay, "advance", lambda *given: evaluations.append(given) or advance(*given))
+def test_a_steady_month_sums_few_windows(monkeypatch):
+    windows, between = [], Series.between
+    monkeypatch.setattr(Series, "between", lambda *given: windows.append(given) or between(*given))
     slots = range(24 * HOUR, 31 * 24 * HOUR, 300)
     requests = series((second, 1) for second in range(300, slots.stop, 300))
-    assert list(replay.replay(Standing(), Terms(24, Decimal(400), 2), requests, Series(), slots)) == []
-    assert len(evaluations) < len(slots) / 40
+    assert list(Replay(Terms(24, Decimal(400), 2), slots).transitions(Standing(), requests, Series())) == []
+    assert len(windows) < len(slots) / 40
