@@ -9,6 +9,7 @@ class L2BSettings(Settings):
     max_degraded_bytes = Setting(64 * MEGABYTE, minimum=1)
     max_request_bytes = Setting(2 * MEGABYTE, minimum=1)
     max_response_bytes = Setting(64 * MEGABYTE, minimum=1)
+    max_header_bytes = Setting(32 * 1024, minimum=1024)
     max_json_depth = Setting(64, minimum=1)
 
 

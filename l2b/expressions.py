@@ -1,6 +1,7 @@
 """JMESPath expressions, which say where in a request or a response a fact is."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jmespath
@@ -9,25 +10,24 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
-Expression = Callable[[Any], Any]
 Node = Any  # the library's syntax tree, made of dicts
+
+WHOLE_DOCUMENT = "@"
 
 _interpreter = TreeInterpreter()
 
 
-def compile_expression(source: str) -> Expression:
-    """A function from a document to the expression's value, which is None where it does not apply."""
-    tree: Node = jmespath.compile(source).parsed
-    if (steps := _plain_path(tree)) is not None:
-        return lambda document: _follow(document, steps)
+class Expression:
+    __slots__ = ("names", "roots", "search")
 
-    def search(document: Any) -> Any:
-        try:
-            return _interpreter.visit(tree, document)
-        except (ValueError, TypeError, ArithmeticError):
-            return None
-
-    return search
+    def __init__(self, source: str) -> None:
+        tree = jmespath.compile(source).parsed
+        steps, roots = _plain_path(tree), _roots(tree)
+        # From a document to the expression's value, which is None where it does not apply.
+        self.search: Callable[[Any], Any] = partial(_follow, steps) if steps else partial(_interpret, tree)
+        # Every field that it names, and the top-level ones that it starts from, or None if it needs all.
+        self.names = frozenset(node["value"] for node in _nodes(tree) if node["type"] == "field")
+        self.roots = None if WHOLE_DOCUMENT in roots else frozenset(roots)
 
 
 def is_true(value: Any) -> bool:
@@ -35,16 +35,12 @@ def is_true(value: Any) -> bool:
     return bool(value) or (value == 0 and value is not False)
 
 
-def mentions(source: str, name: str) -> bool:
-    return any(node["type"] == "field" and node["value"] == name for node in _nodes(source))
-
-
 def validate_expression(source: str) -> None:
     try:
-        nodes = _nodes(source)
+        tree = jmespath.compile(source).parsed
     except JMESPathError as error:
         raise ValidationError(f"This is not JMESPath: {str(error).splitlines()[0].rstrip(':')}.") from None
-    for node in nodes:
+    for node in _nodes(tree):
         if node["type"] == "function_expression":
             _check_call(node["value"], len(node["children"]))
 
@@ -52,8 +48,8 @@ def validate_expression(source: str) -> None:
 def check_roots(source: str, offered: Sequence[str]) -> None:
     """Refuse a valid expression that starts from a name it will never be given."""
     for name in _roots(jmespath.compile(source).parsed):
-        if name not in offered:
-            raise ValidationError(f"It starts from {', '.join(offered)}. Did you mean body.{name}?")
+        if name not in (*offered, WHOLE_DOCUMENT):
+            raise ValidationError(f"It starts from one of {', '.join(offered)}. Did you mean body.{name}?")
 
 
 def _check_call(name: str, given: int) -> None:
@@ -64,20 +60,29 @@ def _check_call(name: str, given: int) -> None:
         raise ValidationError(f"{name}() takes {len(parameters)} argument(s), not {given}.")
 
 
+def _nodes(tree: Node) -> list[Node]:
+    nodes = [tree]
+    for node in nodes:
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+    return nodes
+
+
 def _roots(node: Node) -> list[str]:
     if node["type"] == "field":
         return [node["value"]]
+    if node["type"] in ("current", "identity"):
+        return [WHOLE_DOCUMENT]
     if node["type"] in ("slice", "expref"):
         return []
     is_chain = node["type"] in ("subexpression", "index_expression", "pipe") or "projection" in node["type"]
     return [name for child in node["children"][: 1 if is_chain else None] for name in _roots(child)]
 
 
-def _nodes(source: str) -> list[Node]:
-    nodes: list[Node] = [jmespath.compile(source).parsed]
-    for node in nodes:
-        nodes += [child for child in node["children"] if isinstance(child, dict)]
-    return nodes
+def _interpret(tree: Node, document: Any) -> Any:
+    try:
+        return _interpreter.visit(tree, document)
+    except (ValueError, TypeError, ArithmeticError):
+        return None
 
 
 def _plain_path(node: Node) -> list[str | int] | None:
@@ -94,7 +99,7 @@ def _plain_path(node: Node) -> list[str | int] | None:
     return steps
 
 
-def _follow(value: Any, steps: list[str | int]) -> Any:
+def _follow(steps: list[str | int], value: Any) -> Any:
     try:
         for step in steps:
             if type(value) is str:

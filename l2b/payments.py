@@ -5,13 +5,16 @@ take waits in Redis or, failing that too, in this worker. Applying a piece of ne
 """
 
 import logging
+import threading
 from collections import deque
-from contextlib import suppress
+from contextlib import closing, suppress
 from enum import StrEnum
 from typing import NamedTuple
 
 import orjson
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
+from django.db.models import Value
+from django.db.models.functions import Coalesce, NullIf
 
 from l2b import ledger, slots
 from l2b.models import Booking, BookingAttempt
@@ -27,6 +30,7 @@ class Kind(StrEnum):
     BOOKED = "booked"
     ALREADY_BOOKED = "already_booked"
     DECLINED = "declined"
+    LOST = "lost"  # the call ended, and nobody knows whether the money moved
     CANCELLED = "cancelled"
 
 
@@ -41,6 +45,7 @@ class News(NamedTuple):
 
 
 _held: deque[bytes] = deque()
+_has_queued = threading.Event()
 
 
 def report(news: News, *, after_backlog: bool = False) -> bool:
@@ -58,14 +63,20 @@ def report(news: News, *, after_backlog: bool = False) -> bool:
     except RedisUnavailable:
         logger.error("PostgreSQL and Redis both failed, so %s waits in this worker.", news)
         _held.append(encoded)
+    _has_queued.set()
     return True
 
 
-def release_held() -> None:
+def catch_up() -> None:
+    """Move this worker's news on as soon as the stores allow. Each evaluation does so for everyone's."""
     with suppress(RedisUnavailable):
         while _held:
             patient.run("RPUSH", redis_keys.LEDGER_BACKLOG, _held[0])
             _held.popleft()
+        if _has_queued.is_set() and not watcher.database_is_down:
+            with suppress(*DATABASE_OUTAGE), closing(connection):
+                write_backlog()
+                _has_queued.clear()
 
 
 def write_backlog() -> None:
@@ -92,6 +103,11 @@ def apply(news: News) -> bool:
         BookingAttempt.objects.bulk_create([attempt], ignore_conflicts=True)
         return True
 
+    if news.kind == Kind.LOST:
+        BookingAttempt.objects.filter(pk=news.attempt).update(answer_due=at)
+        settle_confirmed(news.at, **mine)
+        return True
+
     found = True
     if news.kind == Kind.CANCELLED:
         booking = Booking.objects.filter(**mine)
@@ -99,16 +115,23 @@ def apply(news: News) -> bool:
     elif news.kind == Kind.BOOKED:
         ledger.record([ledger.Entry(news.account_id, news.reference, news.carrier, at)])
     elif news.kind == Kind.ALREADY_BOOKED:
-        earlier = (
-            BookingAttempt.objects.filter(**mine).exclude(pk=news.attempt).order_by("started_at").first()
-        )
-        found = earlier is not None
-        if earlier:
-            carrier = earlier.carrier or news.carrier
-            ledger.record([ledger.Entry(news.account_id, news.reference, carrier, earlier.started_at)])
+        others = BookingAttempt.objects.filter(**mine).exclude(pk=news.attempt)
+        carrier = Coalesce(NullIf("carrier", Value("")), Value(news.carrier))
+        found = bool(others.update(is_confirmed=True, carrier=carrier))
+        settle_confirmed(news.at, **mine)
     if news.attempt:
         BookingAttempt.objects.filter(pk=news.attempt).delete()
     return found
+
+
+def settle_confirmed(now: float, **which: object) -> None:
+    """Book the attempts that got no answer of their own, and that a later call found paid.
+
+    One still in flight must wait for its own answer, or two calls that were both told "already paid"
+    would make a booking out of nothing.
+    """
+    lost = BookingAttempt.objects.filter(is_confirmed=True, answer_due__lte=slots.as_datetime(now), **which)
+    ledger.record(map(ledger.Entry._make, lost.values_list("account", "reference", "carrier", "started_at")))
 
 
 def _has_backlog() -> bool:
@@ -118,4 +141,4 @@ def _has_backlog() -> bool:
         return True
 
 
-housekeeping.every(1, release_held)
+housekeeping.every(1, catch_up)

@@ -3,11 +3,16 @@
 Only a HyperLogLog of keyed fingerprints is kept: no body, at most 12 kB a key, and about 1% of error.
 """
 
+from collections import defaultdict, deque
+from contextlib import suppress
 from typing import NamedTuple
 
-from ratelimits import days
+from ratelimits import days, housekeeping
 from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import Command, urgent
+from ratelimits.store import Command, RedisUnavailable, urgent
+
+# Account, key, carrier, action and day; then the fingerprint.
+_unflushed: deque[tuple[tuple[int, int, str, str, int], bytes]] = deque(maxlen=100_000)
 
 
 class Waste(NamedTuple):
@@ -19,20 +24,29 @@ class Waste(NamedTuple):
         return 100 * self.repeats / self.calls
 
 
-def note(
-    keys: AccountKeys, key_id: int, carrier: str, action: str, fingerprint: bytes, now: float
-) -> list[Command]:
-    calls = keys.watched_calls(carrier, action, days.number_at(now))
-    distinct = keys.distinct_calls(calls, key_id)
-    return [
-        ("HINCRBY", calls, key_id, 1),
-        ("PFADD", distinct, fingerprint),
-        ("EXPIRE", calls, days.SECONDS_PER_DAY, "NX"),
-        ("EXPIRE", distinct, days.SECONDS_PER_DAY, "NX"),
-    ]
+def note(account_id: int, key_id: int, carrier: str, action: str, fingerprint: bytes, now: float) -> None:
+    _unflushed.append(((account_id, key_id, carrier, action, days.number_at(now)), fingerprint))
+
+
+def flush() -> None:
+    seen = defaultdict(list)
+    with suppress(IndexError):
+        for _ in range(len(_unflushed)):
+            whose, fingerprint = _unflushed.popleft()
+            seen[whose].append(fingerprint)
+    commands: list[Command] = []
+    for (account_id, key_id, carrier, action, day), fingerprints in seen.items():
+        calls = AccountKeys(account_id).watched_calls(carrier, action, day)
+        distinct = AccountKeys.distinct_calls(calls, key_id)
+        commands += ("HINCRBY", calls, key_id, len(fingerprints)), ("PFADD", distinct, *set(fingerprints))
+        commands += (("EXPIRE", name, days.SECONDS_PER_DAY, "NX") for name in (calls, distinct))
+    # It is an estimate for people to read, so what Redis misses is let go.
+    with suppress(RedisUnavailable):
+        urgent.exchange(commands)
 
 
 def by_key(account_id: int, carrier: str, action: str, now: float) -> dict[int, Waste]:
+    flush()
     keys = AccountKeys(account_id)
     name = keys.watched_calls(carrier, action, days.number_at(now))
     pairs = list(map(int, urgent.run("HGETALL", name)))
@@ -42,3 +56,6 @@ def by_key(account_id: int, carrier: str, action: str, now: float) -> dict[int, 
         key_id: Waste(total, max(0, total - different))
         for (key_id, total), different in zip(calls.items(), distinct, strict=True)
     }
+
+
+housekeeping.every(0.5, flush)

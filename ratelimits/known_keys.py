@@ -46,7 +46,7 @@ def load_keys() -> KnownKeys:
         )
     )
     accounts = {
-        account.pk: _account_facts(account, account.own_headers or account.client_headers)
+        account.pk: _account_facts(account, account.own_headers, account.client_headers)
         for account in Account.objects.select_related("client")
         .prefetch_related("plan")
         .defer("upstream_headers", "client__upstream_headers")
@@ -75,15 +75,17 @@ def _secrets_of(key: Any) -> Iterator[tuple[str, str, datetime | None]]:
         yield key.previous_digest, key.previous_token, min(ends_at, key.expires_at or ends_at)
 
 
-def _account_facts(account: Account, headers_token: str | None) -> dict[str, Any]:
-    client = account.client
+def _account_facts(account: Account, own_headers: str | None, client_headers: str | None) -> dict[str, Any]:
+    client, is_sandbox = account.client, account.environment == Environment.SANDBOX
+    # A client's headers are its live credentials, with which a sandbox key could make real bookings.
+    headers_token = own_headers or (None if is_sandbox else client_headers)
     headers = _decrypted(headers_token, f"An upstream header of {account}") if headers_token else b"{}"
     return {
         "account_id": account.pk,
         "client_id": client.pk,
         "client": client.code,
         "environment": account.environment,
-        "is_sandbox": account.environment == Environment.SANDBOX,
+        "is_sandbox": is_sandbox,
         "suspended": client.suspended,
         "live_approved": client.live_approved,
         "scopes": account.scopes,

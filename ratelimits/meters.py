@@ -18,6 +18,7 @@ GIVE_BACK = Script("ratelimits", "give_back")
 
 MILLION = 1_000_000
 NO_CAP = -1
+CHARGES = [[(request, search) for search in (b"0", b"1")] for request in (b"0", b"1")]
 
 
 class Verdict(IntEnum):
@@ -73,8 +74,7 @@ class Meter:
 
     def _command(self, cap: int) -> Command:
         limits = self.limits
-        return ADMIT(
-            [self.keys.meters],
+        numbers = (
             self.key_id,
             limits.rate_per_second,
             limits.burst,
@@ -84,11 +84,16 @@ class Meter:
             cap,
             int(limits.mode == PlanMode.ENFORCE),
         )
+        return ADMIT([self.keys.meters], *(str(number).encode() for number in numbers))
 
     def charge(self, *, request: bool, search: bool, capped: bool = True) -> Command:
         """The command whose reply is an `Admission`. Charging neither only reads the meters."""
-        command = self._capped if capped else self._command(NO_CAP)
-        command += (b"1" if request else b"0", b"1" if search else b"0")
+        command = (self._capped if capped else self._command(NO_CAP)) + CHARGES[request][search]
+        return command if self.clock is None else (*command, round(self.clock() * MILLION))
+
+    def check(self) -> Command:
+        """Like charging a request, except that one which would be admitted is not charged."""
+        command = (*self._capped, b"check", b"0")
         return command if self.clock is None else (*command, round(self.clock() * MILLION))
 
     def give_back(self, admission: Admission) -> Command:
@@ -108,13 +113,14 @@ class Meter:
         return Admission(verdict, wait, int(tokens * MILLION), None, int(now))
 
     def remaining_header(self, admission: Admission) -> str:
+        _, _, level, requests_today, second = admission
         limits = self.limits
-        until_full = math.ceil((limits.burst - admission.level / MILLION) / limits.rate_per_second)
-        burst = f'"burst";r={admission.level // MILLION};t={until_full}'
-        if admission.requests_today is None:
-            return burst
-        left = max(0, limits.daily_quota - admission.requests_today)
-        return f'{burst}, "daily";r={left};t={SECONDS_PER_DAY - admission.second % SECONDS_PER_DAY}'
+        until_full = math.ceil((limits.burst - level / MILLION) / limits.rate_per_second)
+        if requests_today is None:
+            return f'"burst";r={level // MILLION};t={until_full}'
+        left = max(0, limits.daily_quota - requests_today)
+        until_midnight = SECONDS_PER_DAY - second % SECONDS_PER_DAY
+        return f'"burst";r={level // MILLION};t={until_full}, "daily";r={left};t={until_midnight}'
 
     def refusal(self, admission: Admission) -> Refusal:
         limits = self.limits

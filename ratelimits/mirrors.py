@@ -70,6 +70,7 @@ class Watcher:
     def __init__(self) -> None:
         self.mirrors: list[Mirror[Any]] = []
         self._failing = False
+        self._unloadable: dict[str, int] = {}
         self._asked_at: float | None = None
 
     @property
@@ -83,12 +84,25 @@ class Watcher:
             revisions = self._ask()
             self._failing = False
             for mirror in self.mirrors:
-                mirror.catch_up(revisions.get(mirror.topic, 0))
+                self._refresh(mirror, revisions.get(mirror.topic, 0))
         except DATABASE_OUTAGE as error:
             if not self._failing:
                 logger.error("PostgreSQL failed, so this worker keeps the configuration it has: %s", error)
             self._failing = True
             connection.close()
+
+    def _refresh(self, mirror: Mirror[Any], revision: int) -> None:
+        try:
+            mirror.catch_up(revision)
+        except DATABASE_OUTAGE:
+            raise
+        except Exception:
+            # One topic that cannot be loaded must not keep revocations from arriving.
+            if self._unloadable.get(mirror.topic) != revision:
+                logger.exception(
+                    "The %s could not be loaded, so this worker keeps those it has.", mirror.topic
+                )
+            self._unloadable[mirror.topic] = revision
 
     def _ask(self) -> dict[str, int]:
         self._asked_at = time.monotonic()

@@ -13,7 +13,7 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from l2b import config, sightings
+from l2b import config, sightings, waste
 from l2b.site import servers
 from l2b.site.processes import Supervisor
 from l2b.tally import tally
@@ -70,6 +70,7 @@ def db(django_db_setup, redis, monkeypatch):
     watcher.poll()
     yield
     tally.reset()
+    waste.flush()
     sightings.unknown_carriers.flush()
     sightings.unlisted_paths.flush()
     urgent.is_down = False

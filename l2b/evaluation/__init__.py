@@ -20,6 +20,7 @@ __all__ = ["adopt_rules", "evaluate", "evaluate_batch", "prepare"]
 def prepare() -> list[list[int]]:
     """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
     payments.write_backlog()
+    payments.settle_confirmed(time.time())
     settle_lapsed(time.time())
     contracts.review(time.time())
     return in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))

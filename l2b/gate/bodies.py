@@ -3,17 +3,19 @@
 import gzip
 import zlib
 from array import array
+from collections.abc import Mapping
 from io import BytesIO
 from itertools import accumulate
 from typing import Any
 
 import orjson
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
 from l2b.conf import conf
 from ratelimits.errors import Error, Refusal
 
 NOT_GZIP = (OSError, EOFError, zlib.error)
+HEAVY_DIGITS = 5  # a length of 100,000 bytes or more
 ONE_UP_OR_DOWN = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes
 NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
@@ -59,6 +61,12 @@ def _read(request: HttpRequest, size: int, *, is_declared: bool) -> bytes:
     return request.body if request._read_started else request.read(size)  # type: ignore[attr-defined]
 
 
+def is_heavy(meta: Mapping[str, Any]) -> bool:
+    """Whether reading the body may cost far more than a round trip to Redis."""
+    declared = meta.get("CONTENT_LENGTH") or ""
+    return len(declared) > HEAVY_DIGITS or "HTTP_CONTENT_ENCODING" in meta or "HTTP_TRANSFER_ENCODING" in meta
+
+
 def check_limits(request: HttpRequest) -> None:
     """For a body that only the handler reads, and that need not be JSON."""
     body = request_body(request)
@@ -84,19 +92,6 @@ def request_json(request: HttpRequest) -> Any:
             raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message) from None
         message = f"The body is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
         raise Refusal(Error.INVALID_REQUEST, message) from None
-
-
-def response_json(response: HttpResponse) -> Any:
-    """The body as JSON, or None if it is anything else."""
-    if response.streaming:
-        return None
-    try:
-        body = response.content
-        if is_gzip(response.get("Content-Encoding")):
-            body = gunzip(body, conf.max_response_bytes)
-        return orjson.loads(body)
-    except (orjson.JSONDecodeError, TooLarge, *NOT_GZIP):
-        return None
 
 
 def is_gzip(content_encoding: str | None) -> bool:

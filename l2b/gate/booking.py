@@ -6,6 +6,7 @@ from typing import Any
 
 from l2b import payments
 from l2b.expressions import Expression, is_true
+from l2b.gate.answers import Answer
 from l2b.gate.endpoints import Endpoint
 from l2b.gate.tokens import as_text
 from l2b.models.bookings import REFERENCE_LENGTH
@@ -16,7 +17,7 @@ logger = logging.getLogger("l2b.ledger")
 
 def reference_in(expression: Expression, facts: dict[str, Any]) -> str:
     # PostgreSQL cannot hold a NUL.
-    return as_text(expression(facts)).replace("\0", "").strip()[:REFERENCE_LENGTH]
+    return as_text(expression.search(facts)).replace("\0", "")[:REFERENCE_LENGTH]
 
 
 class Attempt:
@@ -33,11 +34,16 @@ class Attempt:
             self._end(Kind.BOOKED, reference=reference, carrier=carrier, at=now)
         else:
             logger.error("A payment succeeded, but its route's `booking` expression found no reference.")
+            self.lost(now)
 
-    def failed(self, answer: Any, carrier: str) -> None:
+    def lost(self, now: float) -> None:
+        """Nobody knows whether the money moved."""
+        self._end(Kind.LOST, at=now)
+
+    def failed(self, answer: Answer, carrier: str, now: float) -> None:
         already_booked = self.endpoint.already_booked
-        if already_booked and self.news.reference and is_true(already_booked(answer)):
-            self._end(Kind.ALREADY_BOOKED, carrier=carrier)
+        if already_booked and self.news.reference and is_true(answer.find(already_booked)):
+            self._end(Kind.ALREADY_BOOKED, carrier=carrier, at=now)
         else:
             self._end(Kind.DECLINED)
 

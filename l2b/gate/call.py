@@ -13,8 +13,7 @@ from django.core.handlers.exception import response_for_exception
 from django.http import HttpRequest, HttpResponse
 
 from l2b import payments, waste
-from l2b.decisions import Decision
-from l2b.expressions import is_true
+from l2b.expressions import Expression, is_true
 from l2b.gate import bodies, charging, control, heads, idempotency, learning, tokens
 from l2b.gate.booking import Attempt, reference_in
 from l2b.gate.state import CallState
@@ -24,7 +23,8 @@ from ratelimits.addresses import client_address
 from ratelimits.callers import Caller
 from ratelimits.errors import Error, Refusal
 from ratelimits.keyring import keyring
-from ratelimits.store import Command
+
+METHODS_WITH_A_BODY = ("POST", "PUT", "PATCH")
 
 
 class NotSent(Refusal):
@@ -80,34 +80,41 @@ class Call(CallState):
         caller.check_access(endpoint.scope)
         if caller.is_sandbox and not endpoint.handles_sandbox:
             raise Refusal(Error.SCOPE_DENIED, "This endpoint has no sandbox. Call it with a live key.")
+        if endpoint.metered and bodies.is_heavy(self.request.META):
+            charging.check_first(self)
         self._read_request()
         key = endpoint.honours_key and idempotency.key_of(self.request, required=endpoint.requires_key)
-        admission = charging.charge(self, request=endpoint.metered, search=self.is_search)
-        if admission.verdict:
-            raise caller.meter.refusal(admission)
+        charging.charge_or_refuse(self, request=endpoint.metered, search=self.is_search)
         if key and (replay := self._claim(key)) is not None:
             return replay
         if self.decision.state == State.CONTROL and (answer := control.answer(self)) is not None:
             if self.claim:
                 self.claim.free()
-            self.send(charging.give_back(self) + self._note_waste())
             return answer
         return None
 
     def _read_request(self) -> None:
         endpoint, facts = self.endpoint, self.facts
-        if endpoint.reads_body:
-            facts["body"] = bodies.request_json(self.request)
-        else:
-            bodies.check_limits(self.request)
+        try:
+            if endpoint.reads_body:
+                facts["body"] = body = bodies.request_json(self.request)
+                if body is None and endpoint.needs_body and self.request.method in METHODS_WITH_A_BODY:
+                    raise Refusal(Error.INVALID_REQUEST, "This endpoint reads JSON, and the body is empty.")
+                endpoint.spelling.mend(body)
+            else:
+                bodies.check_limits(self.request)
+        except Refusal:
+            # Reading a body costs us the same whether or not it turns out to be any good.
+            charging.charge_or_refuse(self, request=endpoint.metered, search=False)
+            raise
         if endpoint.reads_query:
             facts["query"] = self.request.GET.dict()
         if endpoint.is_search:
-            self.is_search = endpoint.search_when is None or is_true(endpoint.search_when(facts))
+            self.is_search = endpoint.search_when is None or is_true(endpoint.search_when.search(facts))
         if endpoint.token:
-            self.token = tokens.as_text(endpoint.token(facts))
+            self.token = tokens.as_text(endpoint.token.search(facts))
         if endpoint.carrier:
-            self.carrier = tokens.known_carrier(endpoint.carrier(facts))
+            self.carrier = tokens.known_carrier(endpoint.carrier.search(facts))
 
     def _claim(self, key: str) -> HttpResponse | None:
         """Returns the original response if the key has been used before."""
@@ -128,16 +135,16 @@ class Call(CallState):
 
     def settle(self, response: HttpResponse) -> HttpResponse:
         endpoint, self.response, self.now = self.endpoint, response, time.time()
-        self.refusal: Refusal | None = getattr(response, "l2b_refusal", None)
+        self.refusal = getattr(response, "l2b_refusal", None)
         # A project's error renderer may send every refusal as a 200.
         self.status = self.refusal.http_status if self.refusal else response.status_code
         if self.claim:
             self._end_claim(self.claim)
         succeeded = 200 <= self.status < 300 and (
-            endpoint.success is None or is_true(endpoint.success(self.answer))
+            endpoint.success is None or is_true(self.answer.find(endpoint.success))
         )
         self.outcome = Outcome.LIVE if succeeded else Outcome.FAILED
-        self.send(learning.learn(self, succeeded) + self._note_waste())
+        self.send(learning.learn(self, succeeded))
         if endpoint.commits:
             self._tell_ledger(succeeded)
         return self._finish(response)
@@ -152,45 +159,40 @@ class Call(CallState):
             claim.answer(self.response)
 
     def _tell_ledger(self, succeeded: bool) -> None:
-        endpoint = self.endpoint
-        if endpoint.booking and self.attempt:
+        endpoint, attempt = self.endpoint, self.attempt
+        if endpoint.booking and attempt:
             if succeeded:
-                reference = reference_in(endpoint.booking, self.facts | {"response": self.answer})
-                self.attempt.succeeded(reference, self.carrier, self.now)
-            # After a server error nobody knows whether the money moved, so the attempt stays open.
-            elif self.status < 500 or isinstance(self.refusal, NotSent):
-                self.attempt.failed(self.answer, self.carrier)
+                attempt.succeeded(self._reference(endpoint.booking), self.carrier, self.now)
+            elif self._is_a_clear_no():
+                attempt.failed(self.answer, self.carrier, self.now)
+            else:
+                attempt.lost(self.now)
         if endpoint.cancellation and succeeded:
-            reference = reference_in(endpoint.cancellation, self.facts | {"response": self.answer})
+            reference = self._reference(endpoint.cancellation)
             payments.report(
                 payments.News(payments.Kind.CANCELLED, self.caller.account_id, reference, "", self.now)
             )
 
+    def _is_a_clear_no(self) -> bool:
+        """A server error is not, and nor is a 2xx that cannot be read."""
+        if self.status >= 500:
+            return isinstance(self.refusal, NotSent)
+        return self.status >= 300 or self.answer.is_json
+
+    def _reference(self, expression: Expression) -> str:
+        response = self.answer.document if "response" in expression.names else None
+        return reference_in(expression, self.facts | {"response": response})
+
     # For every answer to an authenticated call
 
-    def _note_waste(self) -> list[Command]:
-        if self.decision.state == State.NORMAL:
-            return []
-        caller, action = self.caller, self.endpoint.action
-        return waste.note(caller.redis_keys, caller.key_id, self.carrier, action, self.fingerprint, self.now)
-
     def _finish(self, response: HttpResponse) -> HttpResponse:
-        action, meter, headers = self.endpoint.action, self.caller.meter, response.headers
-        if action and self.outcome:
-            tally.count(self.caller.account_id, self.carrier, action, self.outcome, self.now)
+        caller, action, outcome = self.caller, self.endpoint.action, self.outcome
         if self.admission:
-            headers["RateLimit"] = meter.remaining_header(self.admission)
-            headers["RateLimit-Policy"] = meter.policy_header
+            heads.add_limits(response, caller.meter, self.admission)
         if action and self.carrier:
-            headers["x-l2b-current"] = self.decision.current
-            headers["x-l2b-limit"] = self.decision.limit
-            headers["x-l2b-window-minutes"] = self.decision.window_minutes
-            headers["x-l2b-state"] = _header_state(self.decision, self.outcome)
+            heads.add_decision(response, self.decision, outcome)
+        if action and outcome:
+            tally.count(caller.account_id, self.carrier, action, outcome, self.now)
+            if self.decision.state != State.NORMAL:
+                waste.note(caller.account_id, caller.key_id, self.carrier, action, self.fingerprint, self.now)
         return response
-
-
-def _header_state(decision: Decision, outcome: Outcome | None) -> str:
-    """A header says what happened to this call, so it never says CONTROL."""
-    if outcome is Outcome.DEGRADED or outcome is Outcome.REJECTED:
-        return outcome.name
-    return "NORMAL" if decision.state == State.NORMAL else "WARNING"

@@ -42,6 +42,20 @@ def charge(call: CallState, *, request: bool, search: bool) -> Admission:
     return admission
 
 
+def charge_or_refuse(call: CallState, *, request: bool, search: bool) -> None:
+    admission = charge(call, request=request, search=search)
+    if admission.verdict:
+        raise call.caller.meter.refusal(admission)
+
+
+def check_first(call: CallState) -> None:
+    """Refuse a caller who is over a limit before any work is spent on its call."""
+    meter = call.caller.meter
+    for reply in call.send([meter.check()]):
+        if (admission := Admission(*reply)).verdict:
+            raise meter.refusal(admission)
+
+
 def _charge_after_recount(call: CallState, request: bool) -> Admission:
     caller, is_counted = call.caller, False
     if not watcher.database_is_down:

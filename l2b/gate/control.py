@@ -10,12 +10,11 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
 from l2b import slots
-from l2b.gate import degraded
+from l2b.gate import charging, degraded
 from l2b.gate.state import CallState
 from l2b.policy import Mode, OnMiss
 from l2b.tally import Outcome
 from ratelimits.errors import Error, Refusal
-from ratelimits.store import RedisUnavailable
 
 logger = logging.getLogger("l2b.gate")
 
@@ -28,16 +27,20 @@ def answer(call: CallState) -> HttpResponse | None:
     # The rule must enforce now, and have done so when the client was judged and warned.
     if endpoint.commits or terms is None or not terms.mode == call.decision.mode == Mode.ENFORCE:
         return None
-    try:
-        response = degraded.find(call.caller.redis_keys, endpoint, call.fingerprint, call.request, call.now)
-    except RedisUnavailable:
+    commands = [degraded.RESULTS.get(call.caller.redis_keys, call.fingerprint)]
+    # Unless a miss goes live, this call will not, so its search goes back in the same round trip.
+    misses_go_live = terms.on_miss == OnMiss.LIVE
+    replies = call.send(commands if misses_go_live else commands + charging.give_back(call))
+    if not replies:
         return None
+    response = degraded.as_response(replies[0], endpoint, call.request, call.now)
     if response is None:
         response = _hosts_own_result(call)
     if response is not None:
         call.outcome = Outcome.DEGRADED
+        call.send(charging.give_back(call) if misses_go_live else [])
         return response
-    if terms.on_miss == OnMiss.LIVE:
+    if misses_go_live:
         return None
     call.outcome = Outcome.REJECTED
     return Refusal(

@@ -7,7 +7,7 @@ from l2b.gate.endpoints import Endpoint
 from l2b.gate.shelves import Shelf, unwrap
 from l2b.gate.stored import StoredResponse
 from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import Command, urgent
+from ratelimits.store import Command
 
 RESULTS = Shelf("results", in_bytes=True)
 
@@ -19,10 +19,11 @@ def keep(
     return RESULTS.put(keys, item, now, endpoint.degraded_seconds, conf.max_degraded_bytes)
 
 
-def find(
-    keys: AccountKeys, endpoint: Endpoint, fingerprint: bytes, request: HttpRequest, now: float
+def as_response(
+    item: bytes | None, endpoint: Endpoint, request: HttpRequest, now: float
 ) -> HttpResponse | None:
-    packed = unwrap(urgent.run(*RESULTS.get(keys, fingerprint)), now)
+    """What `RESULTS.get` found, unless it is too old."""
+    packed = unwrap(item, now)
     if packed is None:
         return None
     stored = StoredResponse.unpack(packed)

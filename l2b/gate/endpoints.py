@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from l2b.expressions import Expression, compile_expression, mentions
+from l2b.expressions import Expression
+from l2b.gate.spelling import Spelling
 from l2b.policy import Action
 
 DEFAULT_TOKEN_SECONDS = 6 * 3600
@@ -71,9 +72,14 @@ class Endpoint:
         self.requires_key = idempotency == "required"
         self.answer_seconds = timeout_seconds + GRACE_SECONDS
 
-        on_request = [source for source in (search_when, carrier, token, booking, cancellation) if source]
-        self.reads_body = any(mentions(source, "body") for source in on_request)
-        self.reads_query = any(mentions(source, "query") for source in on_request)
+        on_request = (self.search_when, self.carrier, self.token, self.booking, self.cancellation)
+        names = {name for expression in on_request if expression for name in expression.names}
+        self.reads_body = "body" in names
+        self.reads_query = "query" in names
+        # Where the facts may also come from elsewhere, a call without a body still has them.
+        self.needs_body = self.reads_body and names.isdisjoint(["query", "path", "response"])
+        self.spelling = Spelling(names - {"body"})
+        self.reads_response = bool(success or response_carrier or learn or "response" in names)
         # Such a call is never controlled, and its response is never kept.
         self.commits = action == Action.ORDER or bool(booking or cancellation)
         self.keeps_results = bool(action and degraded_seconds) and not (self.commits or self.requires_key)
@@ -87,4 +93,4 @@ class Endpoint:
 
 
 def _compile(source: str) -> Expression | None:
-    return compile_expression(source) if source else None
+    return Expression(source) if source else None

@@ -1,27 +1,57 @@
-"""The stated limit on a request's headers."""
+"""Headers: the stated limit on a request's, and those that the gate adds to a response."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from operator import length_hint
 from typing import Any
 
-from ratelimits.conf import Setting, Settings
+from django.http import HttpResponse
+
+from l2b.conf import conf
+from l2b.decisions import Decision
+from l2b.policy import State
+from l2b.tally import Outcome
 from ratelimits.errors import Error, Refusal
-
-
-class HeadSettings(Settings):
-    max_header_bytes = Setting(32 * 1024, minimum=1024)
-
-
-conf = HeadSettings()
+from ratelimits.meters import Admission, Meter
 
 
 def check_length(meta: Mapping[str, Any]) -> None:
     """All the headers and the query string count together, as they do for most servers."""
-    length = len(meta.get("QUERY_STRING", "")) + len(meta.get("CONTENT_TYPE", ""))
-    for name, value in meta.items():
-        if name.startswith("HTTP_"):
-            length += len(name) + len(value)
-    if length > conf.max_header_bytes:
-        raise Refusal(
-            Error.REQUEST_TOO_LARGE,
-            f"The headers and the query string are over the limit of {conf.max_header_bytes} bytes in all.",
-        )
+    limit = conf.max_header_bytes
+    # Nearly always, even the server's own entries fit, and that is much quicker to find out.
+    if len("".join(meta)) + sum(map(length_hint, meta.values())) <= limit:
+        return
+    headers = (len(name) + len(value) for name, value in meta.items() if name.startswith("HTTP_"))
+    if sum(headers) + len(meta.get("QUERY_STRING", "")) + len(meta.get("CONTENT_TYPE", "")) > limit:
+        message = f"The headers and the query string are over the limit of {limit} bytes in all."
+        raise Refusal(Error.REQUEST_TOO_LARGE, message)
+
+
+# These write to Django's own store of headers. Its public setter would check six values, all of them
+# ours and plain ASCII, at a tenth of the gate's whole cost.
+
+
+def add_limits(response: HttpResponse, meter: Meter, admission: Admission) -> None:
+    store = response.headers._store  # type: ignore[attr-defined]
+    store["ratelimit"] = "RateLimit", meter.remaining_header(admission)
+    store["ratelimit-policy"] = "RateLimit-Policy", meter.policy_header
+
+
+def add_decision(response: HttpResponse, decision: Decision, outcome: Outcome | None) -> None:
+    response.headers._store.update(_decision_headers(decision, outcome))  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=16_384)
+def _decision_headers(decision: Decision, outcome: Outcome | None) -> dict[str, tuple[str, str]]:
+    # A header says what happened to this call, so it never says CONTROL.
+    if outcome is Outcome.DEGRADED or outcome is Outcome.REJECTED:
+        state = outcome.name
+    else:
+        state = "NORMAL" if decision.state == State.NORMAL else "WARNING"
+    headers = {
+        "x-l2b-current": decision.current,
+        "x-l2b-limit": decision.limit,
+        "x-l2b-window-minutes": decision.window_minutes,
+        "x-l2b-state": state,
+    }
+    return {name: (name, value) for name, value in headers.items()}

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.functional import cached_property
 
 from l2b.decisions import UNKNOWN
-from l2b.gate import bodies, stored
+from l2b.gate import stored
+from l2b.gate.answers import Answer
 from l2b.gate.endpoints import Endpoint
 from l2b.policy import Terms
 from l2b.tally import Outcome
 from ratelimits.callers import Caller
+from ratelimits.errors import Refusal
 from ratelimits.meters import Admission
 from ratelimits.store import Command, RedisUnavailable, urgent
 
@@ -27,6 +29,7 @@ class CallState:
     carrier = ""
     decision = UNKNOWN
     terms: Terms | None = None
+    refusal: Refusal | None = None  # where the response is L2B's own
     watched_carriers: bytes | None = None
 
     def __init__(self, request: HttpRequest, endpoint: Endpoint, path: Mapping[str, Any]) -> None:
@@ -36,9 +39,8 @@ class CallState:
         self.now = time.time()
 
     @cached_property
-    def answer(self) -> Any:
-        """What response expressions see."""
-        return bodies.response_json(self.response)
+    def answer(self) -> Answer:
+        return Answer(self.response)
 
     @cached_property
     def fingerprint(self) -> bytes:

@@ -21,15 +21,20 @@ FROM_OTHER_CALLS = Shelf("tokens")
 
 def as_text(value: Any) -> str:
     """A token or a reference that an expression found, or "" if it is neither text nor a whole number."""
-    return str(value) if type(value) in (str, int) else ""
+    text = str(value).strip() if type(value) in (str, int) else ""
+    # Half a surrogate pair can be neither hashed nor stored.
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def known_carrier(value: Any) -> str:
     """The code that an expression found, or "" if it is not in the carrier table."""
     if type(value) is not str:
         return ""
-    code = normalise_code(value)
-    if code in rulebook.current.carriers:
+    carriers = rulebook.current.carriers
+    if value in carriers:
+        return value
+    code = normalise_code(as_text(value))
+    if code in carriers:
         return code
     if code:
         sightings.unknown_carriers.note(code[:16])

@@ -54,6 +54,7 @@ class BookingAttempt(models.Model):
     carrier = models.CharField(max_length=CODE_LENGTH, blank=True)
     started_at = models.DateTimeField()
     answer_due = models.DateTimeField()
+    is_confirmed = models.BooleanField(default=False, help_text="A later call was told that it is paid.")
 
     objects = BookingAttemptQuerySet.as_manager()
 

@@ -10,8 +10,9 @@
 --            grants             extra searches, as JSON pairs of an amount and the second it expires
 --            ledger, counted    equal while b:<day> holds every booking, and grants every grant
 -- ARGV     key id, rate a second, burst, daily quota, window in days, free searches in the window,
---          searches per booking (-1 for no cap), enforce (0 or 1), requests to charge (0 or 1),
---          searches to charge (0 or 1), and the time in microseconds (Redis's own when absent)
+--          searches per booking (-1 for no cap), enforce (0 or 1), requests to charge (0, 1, or
+--          'check' for a dry run of 1), searches to charge (0 or 1), and the time in microseconds
+--          (Redis's own when absent)
 -- Returns  verdict, seconds to wait, bucket level, requests today, the time in seconds
 
 local ADMITTED, RATE_LIMITED, QUOTA_SPENT, ALLOWANCE_SPENT, RECOUNT_BOOKINGS = 0, 1, 2, 3, 4
@@ -19,7 +20,7 @@ local MILLION, DAY = 1000000, 86400
 
 local meters, key = KEYS[1], ARGV[1]
 local rate, capacity, days = tonumber(ARGV[2]), ARGV[3] * MILLION, tonumber(ARGV[5])
-local is_request, is_search = ARGV[9] == '1', ARGV[10] == '1'
+local is_request, is_search = ARGV[9] ~= '0', ARGV[10] == '1'
 
 local now = tonumber(ARGV[11])
 if not now then
@@ -81,14 +82,20 @@ if ARGV[8] == '1' then
   end
 end
 
-if is_request then
+if ARGV[9] == '1' then
   level, requests = math.max(0, level - MILLION), requests + 1
-  redis.call('HSET', meters, level_field, level, time_field, math.max(now, charged_at), quota_field, requests)
+  charged_at = math.max(now, charged_at)
+  -- Each command costs as much as all the arithmetic, so a search is charged in the same one.
+  if is_search then
+    redis.call('HSET', meters, level_field, level, time_field, charged_at, quota_field, requests,
+      search_field, (stored[4] or 0) + 1, 'used', used + 1)
+  else
+    redis.call('HSET', meters, level_field, level, time_field, charged_at, quota_field, requests)
+  end
   if requests == 1 then
     redis.call('EXPIRE', meters, (days + 4) * DAY)
   end
-end
-if is_search then
+elseif is_search then
   redis.call('HSET', meters, search_field, (stored[4] or 0) + 1, 'used', used + 1)
 end
 return {ADMITTED, 0, level, requests, second}

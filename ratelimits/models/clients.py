@@ -32,7 +32,7 @@ class Client(models.Model):
         default=dict,
         blank=True,
         validators=[validate_headers],
-        help_text="This client's credentials at a per-client upstream, unless an account has its own.",
+        help_text="This client's live credentials at a per-client upstream. A sandbox account has its own.",
     )
 
     class Meta:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.db.models.functions import Lower
 
 SANDBOX_PLAN = "sandbox"
 
@@ -88,6 +89,7 @@ class Plan(models.Model):
 
     class Meta:
         ordering = ["name"]
+        constraints = [models.UniqueConstraint(Lower("name"), name="l2b_plan_name_in_any_case")]
 
     def __str__(self) -> str:
         return self.name

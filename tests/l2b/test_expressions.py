@@ -1,10 +1,14 @@
+import json
+
 import jmespath
 import pytest
 from django.core.exceptions import ValidationError
+from django.http import HttpResponse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from l2b.expressions import check_roots, compile_expression, validate_expression
+from l2b.expressions import Expression, check_roots, validate_expression
+from l2b.gate.answers import Answer
 
 names = st.sampled_from("ab")
 documents = st.recursive(
@@ -21,14 +25,21 @@ expressions = paths | st.builds(
 
 @given(expressions, st.lists(documents, min_size=5, max_size=10))
 def test_expressions_mean_what_the_library_says(source, values):
-    expression = compile_expression(source)
+    expression = Expression(source).search
     for value in values:
         assert expression({"a": value}) == jmespath.search(source, {"a": value})
 
 
+@given(expressions | st.sampled_from(["@", "*", "keys(@)", "[a, b]"]), documents)
+def test_decoding_only_the_needed_fields_finds_the_same(source, document):
+    for whole in (document, {"b": 1, "a": document}):
+        answer, expression = Answer(HttpResponse(json.dumps(whole))), Expression(source)
+        assert answer.find(expression) == expression.search(whole)
+
+
 def test_a_value_of_the_wrong_type_is_no_value():
-    assert compile_expression("length(a)")({"a": 7}) is None
-    assert compile_expression("ceil(to_number(a))")({"a": "inf"}) is None
+    assert Expression("length(a)").search({"a": 7}) is None
+    assert Expression("ceil(to_number(a))").search({"a": "inf"}) is None
 
 
 def test_a_call_with_the_wrong_number_of_arguments_is_refused():

@@ -91,7 +91,7 @@ def test_the_script_agrees_with_the_model(limits, events):
 
     def count_bookings():
         bookings = orjson.dumps({f"b:{day}": count for day, count in model.bookings.items()})
-        patient.run(*RESTORE([KEYS.meters], "{}", bookings, 0, 0, DAY))
+        patient.run(*RESTORE([KEYS.meters], "{}", bookings, 0, 0, DAY, "[]"))
 
     patient.run("DEL", KEYS.meters)
     count_bookings()

@@ -87,6 +87,17 @@ def test_workers_whose_clocks_differ_share_one_bucket():
     assert 5 <= admitted <= 5 + 2 * (time.time() - started)
 
 
+def test_bad_bodies_spend_the_bucket_too(api):
+    assert statuses(api.post("/verify.do", "{") for _ in range(6)) == [400] * 5 + [429]
+
+
+def test_a_heavy_body_is_charged_once_and_is_not_read_for_a_limited_caller(api):
+    assert statuses(api.offers(padding="x" * 100_000) for _ in range(5)) == [200] * 5
+    refused = api.offers(padding="x" * 100_000)
+    assert (refused.json()["code"], "r=499995" in refused["RateLimit"]) == ("api_rate_limited", True)
+    assert refused.wsgi_request.read(2) == b'{"'
+
+
 def test_each_key_has_its_own_bucket(api):
     assert statuses(api.offers() for _ in range(6))[-1] == 429
     assert Api.for_client("ACME").offers().status_code == 200

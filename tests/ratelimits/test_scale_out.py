@@ -63,7 +63,8 @@ def test_limits_and_control_hold_on_a_cluster_through_resharding_and_failover(ap
 def test_the_whole_site_follows_a_sentinel_failover(configured, supervisor, site, tmp_path):
     master, replica, environment = start_sentinel(supervisor, tmp_path)
     set_limits(daily_quota=3)
-    acme = site.start(L2B_EVALUATION_SECONDS="1", **environment).partner(Api.for_client("ACME").secret)
+    acme = site.partner(Api.for_client("ACME").secret)
+    site.start(L2B_EVALUATION_SECONDS="1", **environment)
     assert statuses(acme.offers() for _ in range(4)) == [200, 200, 200, 429]
 
     replica.wait_until_it_has_all_of(master)

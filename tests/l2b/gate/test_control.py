@@ -182,6 +182,22 @@ class TestFindingTheCarrier:
         configure('[[route]]\nmethod = "POST"\npath = "/verify.do"\ncarrier = "body.carrier"')
         assert api.verify("VJ-2", carrier="5J")["x-l2b-state"] == "REJECTED"
 
+    @pytest.mark.parametrize(
+        ("body", "status"),
+        [
+            ({"routingIdentifier": " VJ-2 "}, 907),
+            ({"RoutingIdentifier": "VJ-2"}, 907),
+            ({"routingIdentifier": "", "ROUTINGIDENTIFIER": "VJ-2"}, 907),
+            ({"routingIdentifier": "junk", "routingidentifier": "VJ-2"}, 901),
+            ("", 901),
+        ],
+    )
+    def test_respelling_a_token_does_not_hide_it(self, api, last_live, body, status):
+        assert api.post("/verify.do?routingIdentifier=VJ-2", body).json()["status"] == status
+
+    def test_a_nested_field_is_read_in_any_letter_case(self, api):
+        assert "x-l2b-state" in api.post("/getOffers.do", {"OutboundSegments": [{"Carrier": "VJ"}]})
+
     def test_a_token_is_forgotten_after_token_seconds(self, api, clock, last_live):
         clock.advance(6 * 3600)
         clock.evaluate()
