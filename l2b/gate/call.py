@@ -114,7 +114,7 @@ class Call(CallState):
         if endpoint.token:
             self.token = tokens.as_text(endpoint.token.search(facts))
         if endpoint.carrier:
-            self.carrier = tokens.known_carrier(endpoint.carrier.search(facts))
+            self.carrier = tokens.known_carrier(endpoint.carrier.search(facts), self.caller.is_sandbox)
 
     def _claim(self, key: str) -> HttpResponse | None:
         """Returns the original response if the key has been used before."""

@@ -10,7 +10,7 @@ def learn(call: CallState, succeeded: bool) -> list[Command]:
     """The commands that remain to be sent. A carrier found only now costs a round trip, for its decision."""
     endpoint, found_late = call.endpoint, False
     if not call.carrier and endpoint.response_carrier:
-        call.carrier = tokens.known_carrier(call.answer.find(endpoint.response_carrier))
+        call.carrier = tokens.known_carrier(call.answer.find(endpoint.response_carrier), call.caller.is_sandbox)
         found_late = bool(call.carrier)
     commands = _remember_tokens(call, found_late) if succeeded else charging.give_back(call)
     if found_late and endpoint.action:
@@ -31,7 +31,7 @@ def _remember_tokens(call: CallState, found_late: bool) -> list[Command]:
     keeps_all = caller.is_sandbox or not endpoint.is_search
     if endpoint.learn and (keeps_all or call.watched_carriers):
         watched = (call.watched_carriers or b"").decode().split()
-        learned = tokens.learned(call.answer.find(endpoint.learn), call.carrier)
+        learned = tokens.learned(call.answer.find(endpoint.learn), call.carrier, caller.is_sandbox)
         carriers |= {token: code for token, code in learned.items() if keeps_all or code in watched}
     if not carriers:
         return []

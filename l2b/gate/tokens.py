@@ -7,7 +7,7 @@ from typing import Any
 from l2b import sightings
 from l2b.conf import conf
 from l2b.gate.shelves import Shelf
-from l2b.models.carriers import normalise_code
+from l2b.models.carriers import SANDBOX_CARRIERS, normalise_code
 from l2b.rulebook import rulebook
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Script
@@ -26,7 +26,7 @@ def as_text(value: Any) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def known_carrier(value: Any) -> str:
+def known_carrier(value: Any, is_sandbox: bool) -> str:
     """The code that an expression found, or "" if it is not in the carrier table."""
     if type(value) is not str:
         return ""
@@ -34,20 +34,20 @@ def known_carrier(value: Any) -> str:
     if value in carriers:
         return value
     code = normalise_code(as_text(value))
-    if code in carriers:
+    if code in carriers or (is_sandbox and code in SANDBOX_CARRIERS):
         return code
     if code:
         sightings.unknown_carriers.note(code[:16])
     return ""
 
 
-def learned(found: Any, default_carrier: str) -> dict[str, str]:
+def learned(found: Any, default_carrier: str, is_sandbox: bool) -> dict[str, str]:
     """Carriers by token, from what a `learn` expression found."""
     carriers = {}
     for item in found if isinstance(found, list) else [found]:
         if isinstance(item, dict) and (token := as_text(item.get("token"))):
             code = item.get("carrier")
-            if carrier := known_carrier(code) if code else default_carrier:
+            if carrier := known_carrier(code, is_sandbox) if code else default_carrier:
                 carriers[token] = carrier
     return carriers
 

@@ -9,6 +9,8 @@ from l2b.policy import State
 CODE_LENGTH = 8
 LONGEST_CONTRACT_DAYS = 31
 WARNING_PERCENT, BREACH_PERCENT = 80, 100
+# The test supplier's. The sandbox knows them without a row, which would start live calls being measured.
+SANDBOX_CARRIERS = {"VJ": "VietJet Air", "5J": "Cebu Pacific", "AK": "AirAsia"}
 
 
 def normalise_code(code: str) -> str:

@@ -8,9 +8,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from l2b.models.carriers import CODE_LENGTH, Carrier, normalise_code
+from l2b.models.carriers import CODE_LENGTH, SANDBOX_CARRIERS, Carrier, normalise_code
 from l2b.models.choices import ACTIONS, STATES
-from ratelimits.models import Account
+from ratelimits.models import Account, Environment
 from ratelimits.models.plans import AT_LEAST_ONE
 
 
@@ -98,7 +98,9 @@ class Override(models.Model):
 
     def clean(self) -> None:
         problems = {}
-        if self.carrier and not Carrier.objects.filter(code=self.carrier).exists():
+        is_sandbox = self.account is not None and self.account.environment == Environment.SANDBOX
+        needs_row = self.carrier and not (is_sandbox and self.carrier in SANDBOX_CARRIERS)
+        if needs_row and not Carrier.objects.filter(code=self.carrier).exists():
             problems["carrier"] = f"There is no carrier {self.carrier}."
         if self._state.adding and self.expires_at and self.expires_at <= timezone.now():
             problems["expires_at"] = "It must be in the future."

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+from l2b.models.carriers import SANDBOX_CARRIERS
 from l2b.sandbox.inventory.products import BaseProduct, pick
 
-CARRIERS = ("VJ", "5J", "AK")
 SHARE_OF_FARE = {"adult": Decimal(1), "child": Decimal("0.75"), "infant": Decimal("0.1")}
 TRAVELLERS = tuple(SHARE_OF_FARE)
 TAX = Decimal(18)  # for each seat on each flight
@@ -28,7 +28,7 @@ class Brand(NamedTuple):
 
 
 BRANDS = (Brand("Saver", 7, 0, False, 35, 0), Brand("Flex", 16, 40, True, 0, 20))
-SERVICES = list(product(CARRIERS, BRANDS))
+SERVICES = list(product(SANDBOX_CARRIERS, BRANDS))
 
 
 class Segment(NamedTuple):

@@ -11,9 +11,6 @@ from tests.support.api import configure, l2b
 from tests.support.site import eventually
 
 WATCHING = """
-[[carrier]]
-code = "VJ"
-
 [[rule]]
 limit = 80
 base_orders = 2

@@ -1,8 +1,11 @@
 """Who reaches the test supplier, and what the gate does on the way."""
 
-import pytest
+from datetime import timedelta
 
-from l2b import presets, sightings
+import pytest
+from django.utils import timezone
+
+from l2b import overrides, presets, sightings
 from l2b.models import Booking, BookingAttempt
 from l2b.sandbox.models import Order
 from l2b.sandbox.routing import OPERATIONS, VIEWS
@@ -12,7 +15,6 @@ from tests.support.api import configure, l2b, l2b_headers, set_limits
 
 @pytest.fixture(params=["with no route", "behind the presets"])
 def either_way(request, sandbox, upstream):
-    configure('[[carrier]]\ncode = "VJ"')
     if request.param == "behind the presets":
         for name in presets.NAMES:
             l2b("apply", "--preset", name, "--upstream", upstream.url, "--identity", "per_client")
@@ -70,6 +72,15 @@ def test_a_payment_adds_allowance(sandbox, either_way):
 
 def test_a_refused_order_is_not_logged(sandbox, caplog):
     assert (sandbox.order_flight({"offerId": "wrong"}).status_code, caplog.records) == (404, [])
+
+
+def test_only_the_sandbox_knows_its_carriers_without_a_row(sandbox, upstream):
+    l2b("apply", "--preset", "atlas", "--upstream", upstream.url, "--identity", "header")
+    overrides.force_state(
+        sandbox.account, "AK", "GET_OFFERS", "WARNING", timezone.now() + timedelta(hours=1), "Trial"
+    )
+    live = Shopper.for_client("ACME")
+    assert [l2b_headers(api.offers("AK"))[0] for api in (sandbox, live)] == ["WARNING", None]
 
 
 def test_scopes_apply(sandbox, either_way):
