@@ -1,1 +1,11 @@
-from l2b.admin import bookings, carriers, contracts, dashboard, dimensions, overrides, rules, statements  # noqa: F401
+from l2b.admin import (
+    audit,
+    bookings,
+    carriers,
+    contracts,
+    dashboard,
+    dimensions,
+    overrides,
+    rules,
+    statements,
+)

@@ -10,7 +10,6 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 
 from l2b import retention, statements
-from l2b.admin import audit  # noqa: F401
 from l2b.admin.read_only import ReadOnly
 from l2b.admin.transfer import list_shown
 from l2b.models.totals import AccountStatement, DailyCount

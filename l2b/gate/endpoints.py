@@ -1,10 +1,12 @@
 """What the gate needs to know about an endpoint, whether a gateway route or a project's own view."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from l2b.expressions import Expression
+from django.core.exceptions import ValidationError
+
+from l2b.expressions import Expression, check_roots
 from l2b.gate.spelling import Spelling
 from l2b.policy import Action
 
@@ -13,6 +15,7 @@ DEFAULT_DEGRADED_SECONDS = 1800
 DEFAULT_TIMEOUT_SECONDS = 130
 # How long past its timeout a call may still be settling, before its outcome counts as unknown.
 GRACE_SECONDS = 30
+REQUEST_FACTS = ("body", "query", "path")
 IDEMPOTENCY_MODES = ("off", "optional", "required")
 
 
@@ -90,6 +93,17 @@ class Endpoint:
         endpoint = Endpoint(scope=self.scope, metered=False)
         endpoint.handles_sandbox, endpoint.client = self.handles_sandbox, self.client
         return endpoint
+
+
+def check_request_expressions(sources: Mapping[str, Any]) -> None:
+    """One that forgets `body.` would find nothing, and so switch control off without a word."""
+    for name in ("search_when", "carrier", "token", "booking", "cancellation"):
+        offered = REQUEST_FACTS + (("response",) if name in ("booking", "cancellation") else ())
+        try:
+            if isinstance(sources.get(name), str) and sources[name]:
+                check_roots(sources[name], offered)
+        except ValidationError as error:
+            raise ValidationError({name: error}) from None
 
 
 def _compile(source: str) -> Expression | None:

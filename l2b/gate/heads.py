@@ -32,13 +32,13 @@ def check_length(meta: Mapping[str, Any]) -> None:
 
 
 def add_limits(response: HttpResponse, meter: Meter, admission: Admission) -> None:
-    store = response.headers._store  # type: ignore[attr-defined]
+    store = response.headers._store
     store["ratelimit"] = "RateLimit", meter.remaining_header(admission)
     store["ratelimit-policy"] = "RateLimit-Policy", meter.policy_header
 
 
 def add_decision(response: HttpResponse, decision: Decision, outcome: Outcome | None) -> None:
-    response.headers._store.update(_decision_headers(decision, outcome))  # type: ignore[attr-defined]
+    response.headers._store.update(_decision_headers(decision, outcome))
 
 
 @lru_cache(maxsize=16_384)

@@ -10,7 +10,9 @@ def learn(call: CallState, succeeded: bool) -> list[Command]:
     """The commands that remain to be sent. A carrier found only now costs a round trip, for its decision."""
     endpoint, found_late = call.endpoint, False
     if not call.carrier and endpoint.response_carrier:
-        call.carrier = tokens.known_carrier(call.answer.find(endpoint.response_carrier), call.caller.is_sandbox)
+        call.carrier = tokens.known_carrier(
+            call.answer.find(endpoint.response_carrier), call.caller.is_sandbox
+        )
         found_late = bool(call.carrier)
     commands = _remember_tokens(call, found_late) if succeeded else charging.give_back(call)
     if found_late and endpoint.action:

@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.views import View
 from rest_framework.views import APIView
 
-from l2b.gate.endpoints import Endpoint
+from l2b.gate.endpoints import Endpoint, check_request_expressions
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
 
@@ -36,6 +36,7 @@ class protect(Endpoint):  # noqa: N801
         **route: Any,
     ) -> None:
         super().__init__(**route)
+        check_request_expressions(route | {"search_when": route.get("search")})
         self.handles_sandbox = sandbox
         self.fallback = fallback
         self.client = client

@@ -36,21 +36,25 @@ class UpstreamResponse(HttpResponse):
     """Can hold several Set-Cookie headers, exactly as the upstream wrote them."""
 
     def __init__(self, body: bytes, status: int, header_pairs: Iterable[tuple[str, str]]) -> None:
-        super().__init__(body, status=status)
-        del self.headers["Content-Type"]
+        super().__init__(body, status=status, content_type="")
+        # They were checked as they were parsed, so they go straight into Django's store of headers.
+        store = self.headers._store
+        store.clear()
         self._cookies: list[tuple[str, str]] = []
         for name, value in header_pairs:
             if name == "set-cookie":
                 self._cookies.append((name, value))
             else:
-                self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
+                store[name] = name, f"{store[name][1]}, {value}" if name in store else value
+        if body:
+            store["content-length"] = "content-length", str(len(body))
         self._has_been_logged = True
 
     def items(self) -> list[tuple[str, str]]:
         return [*super().items(), *self._cookies]
 
 
-def forward(request: HttpRequest, caller: Caller, upstream: Upstream) -> HttpResponse:
+def forward(request: HttpRequest, caller: Caller, upstream: Upstream, *, wants_json: bool) -> HttpResponse:
     base_url = upstream.sandbox_url if caller.is_sandbox else upstream.live_url
     if not base_url:
         return _ask_test_supplier(request)
@@ -60,12 +64,12 @@ def forward(request: HttpRequest, caller: Caller, upstream: Upstream) -> HttpRes
     url = base_url.rstrip("/") + quote(request.path_info, safe="/:@!$&'()*+,=")
     if query := request.META.get("QUERY_STRING"):
         url += f"?{query}"
-    request_id = os.urandom(16).hex()
+    request_id = getattr(request, "id", None) or os.urandom(16).hex()
     try:
         outgoing = (
             _client()
             .request(request.method or "", url)
-            .headers(headers.for_upstream(request, caller, upstream, request_id))
+            .headers(headers.for_upstream(request, caller, upstream, request_id, wants_json))
             .timeout(timedelta(seconds=upstream.timeout_seconds))
         )
         if (body := bodies.request_body(request)) or request.method == "POST":
@@ -79,9 +83,7 @@ def forward(request: HttpRequest, caller: Caller, upstream: Upstream) -> HttpRes
     release_database()
     try:
         with streamed as reply:
-            response = UpstreamResponse(
-                _read(reply), reply.status, headers.for_partner(reply.headers.items())
-            )
+            response = UpstreamResponse(_read(reply), reply.status, headers.for_partner(reply.headers))
     except RequestError as error:
         raise _refusal(error, upstream, request_id) from error
     response.headers["X-Request-Id"] = request_id

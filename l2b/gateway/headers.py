@@ -1,9 +1,10 @@
 """Which headers cross the gateway, in each direction."""
 
-from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 from django.http import HttpRequest
+from pyreqwest.http import HeaderMap
 
 from l2b.gate import bodies
 from l2b.gateway.models import Upstream
@@ -49,7 +50,9 @@ NOT_THE_PARTNERS_PREFIXES = ("x-l2b-", "x-forwarded-")
 NOT_THE_UPSTREAMS = HOP_BY_HOP | {"date", "server", "ratelimit", "ratelimit-policy", "idempotent-replayed"}
 
 
-def for_upstream(request: HttpRequest, caller: Caller, upstream: Upstream, request_id: str) -> dict[str, str]:
+def for_upstream(
+    request: HttpRequest, caller: Caller, upstream: Upstream, request_id: str, wants_json: bool
+) -> dict[str, str]:
     meta = request.META
     headers = {name: value for key, value in meta.items() if (name := _partners_header(key)) and value}
     for name in _named_in(meta.get("HTTP_CONNECTION", "")):
@@ -57,6 +60,11 @@ def for_upstream(request: HttpRequest, caller: Caller, upstream: Upstream, reque
     if upstream.identity != Upstream.Identity.FORWARD:
         for name in (*CREDENTIALS, *conf.key_headers):
             headers.pop(name.lower(), None)
+
+    if wants_json and "accept" in headers:
+        # A reply in another format would count as a failure, and so cost the partner nothing.
+        kinds = [kind for kind in headers["accept"].split(",") if "json" in kind or kind.strip() == "*/*"]
+        headers["accept"] = ",".join(kinds).strip() or "application/json"
 
     configured = upstream.sandbox_headers if caller.is_sandbox else upstream.live_headers
     if upstream.identity == Upstream.Identity.PER_CLIENT:
@@ -73,10 +81,19 @@ def for_upstream(request: HttpRequest, caller: Caller, upstream: Upstream, reque
     return headers
 
 
-def for_partner(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    headers = list(headers)
-    dropped = NOT_THE_UPSTREAMS.union(*(_named_in(value) for name, value in headers if name == "connection"))
-    return [(name, value) for name, value in headers if name not in dropped and not name.startswith("x-l2b-")]
+def for_partner(headers: HeaderMap) -> list[tuple[str, str]]:
+    pairs: list[tuple[str, str]] = []
+    for name in dict.fromkeys(headers.keys()):
+        if name not in NOT_THE_UPSTREAMS and not name.startswith("x-l2b-"):
+            try:
+                pairs += [(name, value) for value in headers.getall(name)]
+            except ValueError:
+                continue  # the client cannot read a value that is not ASCII, and the body matters more
+    if "connection" in headers:
+        with suppress(ValueError):
+            named = _named_in(",".join(headers.getall("connection")))
+            return [pair for pair in pairs if pair[0] not in named]
+    return pairs
 
 
 @lru_cache(maxsize=1024)

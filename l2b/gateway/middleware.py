@@ -27,4 +27,4 @@ class GatewayMiddleware:
         if match is None:
             return self.get_response(request)
         call = Call(request, match.endpoint, match.parameters)
-        return call.run(lambda request: self.view(request, upstream=match.upstream))
+        return call.run(lambda request: self.view(request, route=match))

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -5,6 +6,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models.functions import Lower
 from pyreqwest.http import Url
 
 from l2b.expressions import validate_expression
@@ -46,9 +48,22 @@ class Upstream(models.Model):
 
     class Meta:
         ordering = ["name"]
+        constraints = [models.UniqueConstraint(Lower("name"), name="l2b_upstream_name_in_any_case")]
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        is_same_place = self.sandbox_url and self.sandbox_url.rstrip("/") == self.live_url.rstrip("/")
+        if (
+            is_same_place
+            and self.identity == self.Identity.HEADER
+            and self.live_headers == self.sandbox_headers
+        ):
+            message = (
+                "Sandbox keys would reach live inventory. Give another URL, or sandbox_headers of its own."
+            )
+            raise ValidationError({"sandbox_url": message})
 
 
 def _expression(help_text: str) -> "models.TextField[Any, str]":
@@ -100,6 +115,10 @@ class Route(models.Model):
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        super().clean_fields(exclude)
+        endpoints.check_request_expressions(vars(self))
 
     def clean(self) -> None:
         if self.already_booked and not self.booking:

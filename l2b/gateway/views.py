@@ -7,8 +7,7 @@ from l2b import sightings
 from l2b.gate.drf import PartnerView, caller_of
 from l2b.gate.endpoints import Endpoint
 from l2b.gateway.forwarding import forward
-from l2b.gateway.models import Upstream
-from l2b.gateway.routing import routes
+from l2b.gateway.routing import Match, routes
 from ratelimits.errors import Error, Refusal
 
 
@@ -19,8 +18,9 @@ class ForwardView(PartnerView):
     def default_response_headers(self) -> dict[str, str]:
         return {}
 
-    def get(self, request: Request, upstream: Upstream) -> HttpResponse:
-        return forward(request._request, caller_of(request._request), upstream)
+    def get(self, request: Request, route: Match) -> HttpResponse:
+        sent = request._request
+        return forward(sent, caller_of(sent), route.upstream, wants_json=route.endpoint.reads_response)
 
     post = put = patch = delete = head = options = get  # type: ignore[assignment]
 

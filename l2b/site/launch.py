@@ -111,7 +111,7 @@ def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
     if not os.environ.get("REDIS_URL"):
         servers.start_redis(supervisor, data)
     patient.ping()
-    call_command("migrate", verbosity=0)
+    call_command("migrate", verbosity=0, skip_checks=False)
 
 
 def _celery() -> list[Process]:

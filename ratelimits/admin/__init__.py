@@ -1,1 +1,1 @@
-from ratelimits.admin import clients, idempotency, keys, plans, requests  # noqa: F401
+from ratelimits.admin import clients, idempotency, keys, plans, requests

@@ -22,18 +22,18 @@ from ratelimits.store.commands import Command, Script
 
 # A connection idle for longer may have been closed by the server, so it is checked before use.
 TRUSTED_IDLE_SECONDS = 1.0
+READ_BYTES = 16 * 1024
 INCOMPLETE = object()
 
 
 class Link:
-    __slots__ = ("_buffer", "_reader", "_socket", "connection", "last_used")
+    __slots__ = ("_reader", "_socket", "connection", "last_used")
 
     def __init__(self, connection: Any, timeout: float) -> None:
         connection.connect()
         self.connection = connection
         self.last_used = 0.0
         self._socket = connection._sock
-        self._buffer = bytearray(64 * 1024)
         self._reader = hiredis.Reader(replyError=DefaultParser.parse_error, notEnoughData=INCOMPLETE)
         # Python keeps a timeout by polling before each read and write. The kernel keeps one for free,
         # but only for a plain socket: TLS and green sockets wait in their own ways.
@@ -45,13 +45,14 @@ class Link:
 
     def converse(self, commands: Sequence[Command]) -> list[Any]:
         """An error reply is returned as an exception."""
-        reader, replies = self._reader, []
+        reader = self._reader
+        replies: list[Any] = []
         self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))  # type: ignore[arg-type]
         while len(replies) < len(commands):
-            size = self._socket.recv_into(self._buffer)
-            if not size:
+            received = self._socket.recv(READ_BYTES)
+            if not received:
                 raise exceptions.ConnectionError("Redis closed the connection.")
-            reader.feed(self._buffer, 0, size)
+            reader.feed(received)
             while (reply := reader.gets()) is not INCOMPLETE:
                 replies.append(reply)
         return replies

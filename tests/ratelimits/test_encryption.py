@@ -16,6 +16,7 @@ NEW = "a-new-key-that-is-long-enough-to-be-one"
 @pytest.fixture
 def signer(api):
     configure('[[client]]\ncode = "BETA"\nname = "Beta"\nupstream_headers = { a = "s3cr3t" }')
+    configure('[[client]]\ncode = "BETA"\nlive_approved = true\nlive = { plan = "standard" }')
     return SigningApi(l2b("key", "ACME", "--env", "live", "--signing").strip())
 
 
@@ -66,12 +67,12 @@ def test_a_changed_secret_key_is_named_by_checks_and_commands_and_loses_nothing(
 
 
 def test_an_unreadable_secret_stops_neither_others_nor_revocations(api, signer, settings, caplog):
-    beta, revoked = Api.for_client("BETA", "sandbox"), Api.for_client("ACME")
+    beta, revoked = Api.for_client("BETA"), Api.for_client("ACME")
     settings.SECRET_KEY = NEW
     ApiKey.objects.filter(pk=revoked.key.pk).revoke()
     watcher.poll()
     assert statuses([api.offers(), revoked.offers(), signer.offers(), beta.offers()]) == [200, 401, 503, 503]
-    assert "An upstream header of BETA (sandbox) was encrypted under a key" in caplog.text
+    assert "An upstream header of BETA (live) was encrypted under a key" in caplog.text
 
 
 def test_a_worker_that_starts_without_the_key_answers_503_and_logs_why(api, settings, monkeypatch, caplog):

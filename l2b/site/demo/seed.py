@@ -53,7 +53,7 @@ def plant(supplier_url: str, now: float) -> dict[tuple[str, str], str]:
         document = config.read(path)
     _refuse_real_data([route["path"] for route in document["route"]])
     clients().delete()
-    document["upstream"][0] |= {"live_url": supplier_url, "sandbox_url": supplier_url}
+    document["upstream"][0] |= {"live_url": supplier_url}
     config.apply(document)
 
     accounts = Account.objects.filter(client__in=clients()).order_by("client_id", "environment")

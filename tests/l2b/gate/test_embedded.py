@@ -350,7 +350,9 @@ def test_a_user_with_no_client_or_a_client_with_no_key_is_refused(api, log_in, d
 def test_the_limits_hold_where_only_the_handler_reads_the_body(api, upstream, url, body, headers, status):
     upstream.reply = lambda received: upstream.atlas(received._replace(body=b""))
     assert api.post(url, body, headers=headers).status_code == status
-    assert (len(ran + upstream.received), api.usage()["quota"]["used"]) == (status == 200, 1)
+    assert len(ran + upstream.received) == (status == 200)
+    # Headers are refused before the key is even read. A body has been read, and is paid for.
+    assert api.usage()["quota"]["used"] == ("X-B" not in headers)
 
 
 def test_a_chunked_body_that_the_server_cannot_read_is_refused_not_emptied(api):

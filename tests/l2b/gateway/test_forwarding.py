@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from l2b import sightings
+from l2b.config import InvalidConfiguration
 from tests.support.api import Api, configure
 from tests.support.site import free_port
 from tests.support.upstream import HANG_UP, Reply, Upstream
@@ -142,6 +143,42 @@ def test_a_body_that_the_route_cannot_read_is_refused(api, upstream, body, conte
     )
     assert (response.status_code, response.json()["status"], upstream.received) == (status, 901, [])
     assert "RateLimit" in response
+
+
+def test_a_header_that_is_not_ascii_is_dropped_and_the_answer_kept(api, upstream):
+    upstream.reply = Reply({"status": 0}, headers=[("X-Note", "café"), ("X-Kept", "a"), ("X-Kept", "b")])
+    response = api.pay()
+    assert (response.content, response["X-Kept"], "X-Note" in response) == (b'{"status": 0}', "a, b", False)
+    assert api.usage()["searches"]["bookings"] == 1
+
+
+@pytest.mark.parametrize(
+    ("asked", "passed"),
+    [
+        ("text/xml", "application/json"),
+        ("text/xml, application/x+json", "application/x+json"),
+        ("*/*", "*/*"),
+    ],
+)
+def test_a_route_that_reads_the_reply_asks_for_json(api, upstream, asked, passed):
+    api.post("/search.do", {}, headers={"Accept": asked})
+    assert upstream.received[0].headers["Accept"] == passed
+
+
+def test_a_sandbox_key_never_carries_the_clients_live_credentials(api, upstream):
+    set_upstream(f'identity = "per_client"\nsandbox_url = "{upstream.url}"')
+    configure('[[client]]\ncode = "ACME"\nupstream_headers = { Authorization = "Token live" }')
+    assert (Api.for_client("ACME", "sandbox").pay().status_code, upstream.received) == (403, [])
+
+
+def test_a_sandbox_url_cannot_be_the_live_one_in_disguise(configured, upstream):
+    with pytest.raises(InvalidConfiguration, match="sandbox_url: Sandbox keys would reach live"):
+        set_upstream(f'sandbox_url = "{upstream.url}/"')
+
+
+def test_an_expression_that_could_find_nothing_is_refused(configured):
+    with pytest.raises(InvalidConfiguration, match=r"carrier: .* Did you mean body\.segments"):
+        configure(PLAIN_ROUTE + '\ncarrier = "segments[0].carrier"')
 
 
 def test_a_redirect_is_passed_back_not_followed(api, upstream):
