@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("l2b", "0006_console"),
+        ("l2b", "0007_counts_in_their_key"),
     ]
 
     operations = [
