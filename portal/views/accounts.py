@@ -1,5 +1,6 @@
 """Getting in: logins, passwords and invitations. These pages belong to no client."""
 
+import time
 from typing import Any
 
 from django import forms
@@ -7,7 +8,6 @@ from django.contrib import auth, messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_required
-from django.core.cache import caches
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -21,10 +21,11 @@ from portal import access, team
 from portal.mail import can_mail_links, public_link
 from portal.models import Invitation, Membership
 from portal.responses import DOOR, explain
-from ratelimits.conf import conf
+from ratelimits.meters import LocalBuckets
 
 LOGIN = "l2b_portal:login"
 SECONDS_BETWEEN_RESET_MAILS = 300
+_reset_mails = LocalBuckets()
 
 needs_login = login_required(login_url=LOGIN)
 
@@ -76,7 +77,7 @@ class ForgotPasswordForm(auth_forms.PasswordResetForm):
             user
             for user in super().get_users(email)
             if Membership.objects.filter(user=user.pk).exists()
-            if caches[conf.cache].add(f"l2b:reset-mail:{user.pk}", True, SECONDS_BETWEEN_RESET_MAILS)
+            if _reset_mails.take(user.pk, 1 / SECONDS_BETWEEN_RESET_MAILS, 1, time.time()) >= 1
         ]
 
 

@@ -109,6 +109,10 @@ class Action(ClientView):
         """Do it and say so, or raise a ValidationError that says why not."""
         raise NotImplementedError
 
+    def get(self, request: HttpRequest) -> HttpResponse:
+        """Where someone lands whose session had ended before they pressed the button."""
+        return redirect(self.get_success_url())
+
     def post(self, request: HttpRequest) -> HttpResponse:
         try:
             messages.success(request, self.perform())

@@ -1,14 +1,7 @@
 import pytest
 
-from portal.views import team
-from ratelimits.meters import LocalBuckets
 from tests.portal.people import Person
 from tests.support.browser import browser, live_url, page  # noqa: F401
-
-
-@pytest.fixture(autouse=True)
-def fresh_invitation_limit(monkeypatch):
-    monkeypatch.setattr(team, "_invitations", LocalBuckets())
 
 
 @pytest.fixture

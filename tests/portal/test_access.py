@@ -72,7 +72,7 @@ def test_an_owner_can_open_every_page_and_each_has_the_policy(parts, owner):
     before = everything()
     for url, view, _ in walk(parts):
         response = owner.http.get(url)
-        assert response.status_code == (405 if issubclass(view, Action) else 200), url
+        assert response.status_code == (302 if issubclass(view, Action) else 200), url
         assert response["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
         assert "no-store" in response["Cache-Control"]
         page = response.getvalue().decode()

@@ -6,6 +6,7 @@ A test module, or its conftest, takes the fixtures with
 
 import shutil
 import threading
+import warnings
 
 import pytest
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
@@ -14,6 +15,7 @@ from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
+ABSENT = "Chromium is not installed, so the browser tests do not run."
 PATIENCE_MS = 30_000
 
 
@@ -22,7 +24,9 @@ def browser(monkeypatch):
     """Started for each test, because Playwright's event loop must not outlive it."""
     path = next(filter(None, map(shutil.which, NAMES)), None)
     if path is None:
-        pytest.skip("Chromium is not installed, so the browser tests do not run.")
+        # By default pytest prints warnings, but not the reasons for skips.
+        warnings.warn(ABSENT, stacklevel=1)
+        pytest.skip(ABSENT)
     # Django sees that loop and takes the test for async code: it objects, and opens a second connection.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
     with sync_playwright() as playwright:
