@@ -21,7 +21,7 @@ CHANNEL = "notifications/<int:channel>/"
 
 
 def page(route: str, view: Any, name: str) -> URLPattern:
-    function = view.as_view() if isinstance(view, type) else view
+    function = view.as_view() if hasattr(view, "as_view") else view
     return path(route, responses.protected(function), name=name)
 
 

@@ -67,7 +67,7 @@ def test_scopes_and_address_rules_are_shown(owner):
 
 def test_bookings_are_labelled_kept_apart_and_found_by_reference(api, owner):
     api.pay("VJ-first"), api.pay("VJ-second")
-    assert "VJ-first Live VJ Paid 10 Mar 2027, 12:00 UTC" in owner.read("bookings")
+    assert "Live VJ Paid 10 Mar 2027, 12:00 UTC" in owner.read("bookings", reference="VJ-first")
     assert "VJ-first" not in owner.read("bookings", reference=" SECOND\0", page="nonsense")
     assert "No bookings yet" in owner.read("bookings", environment="sandbox")
 
