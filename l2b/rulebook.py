@@ -90,7 +90,7 @@ class Rulebook:
         deciding = forced_state = ""
         if force := latest.get(Kind.FORCE):
             deciding, forced_state = force.kind, force.state
-            terms = _forced(terms or STAND_IN, forced_state, environment)
+            terms = _forced(terms, forced_state, environment)
         reprieve = latest.get(Kind.EXEMPT) or latest.get(Kind.CONTROL_OFF)
         if reprieve and terms and terms.mode == Mode.ENFORCE:
             deciding, terms = deciding or reprieve.kind, _without_control(terms)
@@ -131,7 +131,10 @@ class Rulebook:
         ]
 
 
-def _forced(terms: Terms, state: str, environment: str) -> Terms:
+def _forced(terms: Terms | None, state: str, environment: str) -> Terms:
+    # The partner sees a forced dimension's figures, and a shadow rule's are for ops alone.
+    if terms is None or terms.mode == Mode.SHADOW:
+        terms = STAND_IN
     if state != State.CONTROL:
         return terms._replace(mode=Mode.OBSERVE)
     # A rehearsal in the sandbox must show the partner a 907.

@@ -219,6 +219,30 @@ class TestForcing:
             ("NORMAL", "force_ended", "2027-03-10T12:00:01Z"),
         ]
 
+    @pytest.mark.parametrize("forced", ["NORMAL", "WARNING", "CONTROL"])
+    def test_shows_the_partner_nothing_of_a_shadow_rule(self, api, clock, forced):
+        Rule.objects.all().delete()
+        set_rule(mode="shadow", limit=13, base_orders=7, window_hours=6)
+        Channel.objects.create(client=api.account.client, kind="webhook", target="https://acme.example/hook")
+        api.verify()
+        clock.evaluate()
+        override = force(api, forced)
+        assert l2b_headers(api.verify())[2:] == ("80", "1440")
+        assert (api.dimension()["limit"], api.dimension()["windowMinutes"]) == (80, 1440)
+        overrides.end(override)
+        notices = [json.loads(delivery.body)["data"] for delivery in Delivery.objects.order_by("pk")]
+        assert [notice["limit"] for notice in notices] == ([] if forced == "NORMAL" else [80, None])
+
+    def test_control_that_outlasts_an_exemption_is_announced_before_it_blocks_again(self, api, clock):
+        force(api, "CONTROL", seconds=200)
+        start(Kind.EXEMPT, account=api.account)
+        Channel.objects.create(client=api.account.client, kind="webhook", target="https://acme.example/hook")
+        clock.advance(60)
+        assert state(api) == "WARNING"
+        do_chores()
+        notice = json.loads(Delivery.objects.get().body)["data"]
+        assert (notice["state"], notice["enforced"], state(api)) == ("CONTROL", True, "DEGRADED")
+
     def test_yields_to_the_switch(self, api):
         force(api, "CONTROL")
         start(Kind.CONTROL_OFF)
