@@ -1,5 +1,6 @@
 """The base of L2B's own DRF views."""
 
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from django.http import HttpRequest
@@ -7,6 +8,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import BasePermission
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
+from rest_framework.settings import api_settings
 from rest_framework.views import APIView
 
 from l2b.gate.authentication import CallerAuthentication
@@ -18,6 +20,18 @@ from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
 def caller_of(request: HttpRequest) -> Caller:
     caller: Caller = request.l2b  # type: ignore[attr-defined]
     return caller
+
+
+def problems_in(errors: Any, place: str = "") -> Iterator[str]:
+    """A serializer's nested errors, as lines such as `bookings[2].reference: This field is required.`"""
+    if isinstance(errors, str):
+        yield f"{place.removeprefix('.')}: {errors}" if place else errors
+        return
+    for key, inner in errors.items() if isinstance(errors, dict) else enumerate(errors):
+        if isinstance(inner, str) or key == api_settings.NON_FIELD_ERRORS_KEY:
+            yield from problems_in(inner, place)
+        else:
+            yield from problems_in(inner, f"{place}[{key}]" if isinstance(key, int) else f"{place}.{key}")
 
 
 class PassedTheGate(BasePermission):

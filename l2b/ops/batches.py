@@ -1,13 +1,12 @@
 """The shape of a batch of bookings and cancellations."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
 from rest_framework import ISO_8601, serializers
-from rest_framework.settings import api_settings
 
+from l2b.gate.drf import problems_in
 from l2b.models.bookings import REFERENCE_LENGTH
 from l2b.models.carriers import CODE_LENGTH
 from ratelimits.errors import Error, Refusal
@@ -41,7 +40,7 @@ class Strict(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
-class Cancellation(Strict):
+class Named(Strict):
     client = serializers.CharField(max_length=64)
     environment = serializers.ChoiceField(
         Environment.values, error_messages={"invalid_choice": "Use live or sandbox."}
@@ -49,7 +48,11 @@ class Cancellation(Strict):
     reference = serializers.CharField(max_length=REFERENCE_LENGTH)
 
 
-class Booking(Cancellation):
+class Cancellation(Named):
+    cancelled_at = PastMoment(input_formats=[ISO_8601], required=False, allow_null=True)
+
+
+class Booking(Named):
     carrier = serializers.CharField(max_length=CODE_LENGTH, required=False, allow_blank=True, allow_null=True)
     booked_at = PastMoment(input_formats=[ISO_8601], required=False, allow_null=True)
 
@@ -67,7 +70,7 @@ def read(document: Any) -> tuple[list[Item], list[Item]]:
         raise Refusal(Error.REQUEST_TOO_LARGE, f"A batch holds at most {MAX_ITEMS} items. Split it.")
     batch = Batch(data=document)
     if not batch.is_valid():
-        raise refusal(list(_problems(batch.errors)))
+        raise refusal(list(problems_in(batch.errors)))
     return batch.validated_data["bookings"], batch.validated_data["cancellations"]
 
 
@@ -76,15 +79,3 @@ def refusal(problems: list[str]) -> Refusal:
     if len(problems) > MAX_PROBLEMS_SHOWN:
         lines.append(f"There are {len(problems) - MAX_PROBLEMS_SHOWN} more.")
     return Refusal(Error.INVALID_REQUEST, "\n".join(lines))
-
-
-def _problems(errors: Any, place: str = "") -> Iterator[str]:
-    """DRF's nested errors, as lines such as `bookings[2].reference: This field is required.`"""
-    if isinstance(errors, str):
-        yield f"{place.removeprefix('.')}: {errors}"
-        return
-    for key, inner in errors.items() if isinstance(errors, dict) else enumerate(errors):
-        if isinstance(inner, str) or key == api_settings.NON_FIELD_ERRORS_KEY:
-            yield from _problems(inner, place)
-        else:
-            yield from _problems(inner, f"{place}[{key}]" if isinstance(key, int) else f"{place}.{key}")

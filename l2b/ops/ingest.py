@@ -30,7 +30,7 @@ def ingest(document: Any) -> Ingested:
         ledger.Entry(item["account"], item["reference"], item["carrier"], item.get("booked_at") or now)
         for item in bookings
     )
-    recorded = len({_identity(item) for item in bookings} - known.keys())
+    recorded = len({_identity(item) for item in bookings} - known)
 
     stored = _stored(cancellations)
     if problems := [
@@ -39,8 +39,12 @@ def ingest(document: Any) -> Ingested:
         if _identity(item) not in stored
     ]:
         raise batches.refusal(problems)
-    pks = [stored[_identity(item)] for item in cancellations]
-    cancelled = ledger.cancel(Booking.objects.filter(pk__in=pks), now) if pks else 0
+    # Each is stored already, so loading it again adds nothing but its time of cancellation.
+    marks = [
+        ledger.PastEntry(*_identity(item), "", now, item.get("cancelled_at") or now, None)
+        for item in cancellations
+    ]
+    cancelled = ledger.load(marks).completed if marks else 0
     return Ingested(recorded, cancelled, len(bookings) + len(cancellations) - recorded - cancelled)
 
 
@@ -68,9 +72,9 @@ def _identity(item: Item) -> tuple[int, str]:
     return item["account"], item["reference"]
 
 
-def _stored(items: list[Item]) -> dict[tuple[int, str], int]:
-    """The id of every booking that the items name, among others that share their references."""
+def _stored(items: list[Item]) -> set[tuple[int, str]]:
+    """Every stored booking that the items name, among others that share their references."""
     bookings = Booking.objects.filter(
         account__in={item["account"] for item in items}, reference__in={item["reference"] for item in items}
     )
-    return {(account, ref): pk for account, ref, pk in bookings.values_list("account", "reference", "pk")}
+    return set(bookings.values_list("account", "reference"))

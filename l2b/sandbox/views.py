@@ -1,6 +1,5 @@
 """What every endpoint of the test supplier does with a request and its answer."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -8,11 +7,10 @@ import orjson
 from django.http import HttpResponse
 from django.utils import timezone
 from rest_framework.request import Request
-from rest_framework.settings import api_settings
 
 from l2b.gate import bodies
 from l2b.gate.call import NotSent
-from l2b.gate.drf import PartnerView, caller_of
+from l2b.gate.drf import PartnerView, caller_of, problems_in
 from l2b.sandbox.failures import Declined, Failure
 from l2b.sandbox.fields import Body
 from l2b.sandbox.shop import Shop
@@ -74,17 +72,6 @@ class SupplierView(Documented, PartnerView):
     def validated(self, shape: type[Body], document: Any) -> Any:
         body = shape(data={} if document is None else document)
         if not body.is_valid():
-            raise Declined(Failure.INVALID_REQUEST, " ".join(islice(_problems(body.errors), MOST_PROBLEMS)))
+            problems = islice(problems_in(body.errors), MOST_PROBLEMS)
+            raise Declined(Failure.INVALID_REQUEST, " ".join(line[:LONGEST_PROBLEM] for line in problems))
         return body.validated_data
-
-
-def _problems(errors: Any, where: str = "") -> Iterator[str]:
-    """Such as "passengers[0].name: This field is required."."""
-    if isinstance(errors, str):
-        yield f"{where.removeprefix('.')}: {errors}".removeprefix(": ")[:LONGEST_PROBLEM]
-        return
-    for name, inner in errors.items() if isinstance(errors, dict) else enumerate(errors):
-        if isinstance(inner, str) or name == api_settings.NON_FIELD_ERRORS_KEY:
-            yield from _problems(inner, where)
-        else:
-            yield from _problems(inner, f"{where}[{name}]" if isinstance(name, int) else f"{where}.{name}")

@@ -121,3 +121,16 @@ def test_without_postgres_the_sender_is_told_to_retry(send, private_servers):
     with postgres_stopped(private_servers):
         response = send(bookings=[item()])
     assert (response.status_code, response["Retry-After"]) == (503, "5")
+
+
+def test_a_cancellation_keeps_its_own_time_and_changes_nothing_else(send):
+    booked_at, cancelled_at = datetime(2027, 2, 1, tzinfo=UTC), datetime(2027, 2, 28, tzinfo=UTC)
+    send(bookings=[item(each, carrier="VJ", booked_at=booked_at) for each in ("R1", "R2")])
+    assert send(cancellations=[item("R1", cancelled_at=cancelled_at), item("R2")]).json()["cancelled"] == 2
+    send(cancellations=[item("R1")])
+    assert list(
+        Booking.objects.order_by("reference").values_list("carrier", "booked_at", "cancelled_at")
+    ) == [
+        ("VJ", booked_at, cancelled_at),
+        ("VJ", booked_at, datetime.now(UTC)),
+    ]
