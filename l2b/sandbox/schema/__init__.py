@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any
 
 import orjson
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.settings import patched_settings
 
@@ -15,6 +16,7 @@ from l2b.sandbox.routing import OPERATIONS
 from l2b.sandbox.schema import components
 from l2b.sandbox.schema.operations import OperationSchema
 from l2b.sandbox.schema.usage import ReadUsage
+from ratelimits.errors import Error, Refusal
 
 DESCRIPTION = """\
 One base URL serves both environments, and the key chooses. A sandbox key reaches test inventory: no ticket, \
@@ -35,13 +37,15 @@ def openapi() -> dict[str, Any]:
     return document
 
 
-@require_safe
+@csrf_exempt
+@login_not_required
 def serve(request: HttpRequest) -> HttpResponse:
     """It needs no key."""
-    return HttpResponse(_encoded(), "application/json")
-
-
-serve.login_required = False  # type: ignore[attr-defined]
+    if request.method in ("GET", "HEAD"):
+        return HttpResponse(_encoded(), "application/json")
+    response = Refusal(Error.METHOD_NOT_ALLOWED, "Use GET on this path.").response(request)
+    response["Allow"] = "GET, HEAD"
+    return response
 
 
 @cache

@@ -1,6 +1,7 @@
 import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
+from django.test import Client
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -32,6 +33,11 @@ def test_the_document_needs_no_key_and_is_valid(client):
     document = client.get("/v1/schema").json()
     assert document == openapi()
     schemathesis.openapi.from_dict(document).validate()
+
+
+def test_another_method_gets_the_standard_error():
+    response = Client(enforce_csrf_checks=True).post("/v1/schema")
+    assert (response.status_code, response.json()["code"]) == (405, "method_not_allowed")
 
 
 def test_it_lists_every_error_and_way_to_authenticate():
