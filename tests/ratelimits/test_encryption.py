@@ -86,6 +86,16 @@ def test_a_worker_that_starts_without_the_key_answers_503_and_logs_why(api, sett
     assert "add the old value to SECRET_KEY_FALLBACKS" in caplog.text
 
 
+@pytest.mark.parametrize("page", ["client/", "client/{pk}/change/"])
+def test_an_admin_page_that_needs_an_unreadable_secret_names_the_cure(
+    signer, settings, client, admin_user, page
+):
+    pk, settings.SECRET_KEY = Client.objects.get(code="BETA").pk, NEW
+    client.force_login(admin_user)
+    response = client.get(f"/admin/l2b_ratelimits/{page.format(pk=pk)}")
+    assert (response.status_code, "add the old value to SECRET_KEY_FALLBACKS" in response.text) == (503, True)
+
+
 def test_what_a_lost_key_encrypted_can_be_discarded(signer, settings):
     settings.SECRET_KEY = NEW
     with pytest.raises(WrongEncryptionKey):
