@@ -52,11 +52,12 @@ def answer(call: CallState) -> HttpResponse | None:
 
 
 def _hosts_own_result(call: CallState) -> HttpResponse | None:
-    if (fallback := call.endpoint.fallback) is None:
+    fallback, match = call.endpoint.fallback, call.request.resolver_match
+    if fallback is None or match is None:
         return None
     parsers = [parser() for parser in api_settings.DEFAULT_PARSER_CLASSES]
     try:
-        response: HttpResponse | None = fallback(Request(call.request, parsers), **call.facts["path"])
+        response: HttpResponse | None = fallback(Request(call.request, parsers), **match.kwargs)
         if isinstance(response, Response):
             response.accepted_renderer, response.accepted_media_type = JSONRenderer(), "application/json"
             response.renderer_context = {}  # type: ignore[attr-defined]

@@ -69,6 +69,8 @@ def _checked(reference: object) -> str:
     text = "" if reference is None else str(reference).strip()
     if not 0 < len(text) <= REFERENCE_LENGTH:
         raise ValueError(f"A booking's reference has 1 to {REFERENCE_LENGTH} characters, not {len(text)}.")
+    if "\0" in text:
+        raise ValueError("A booking's reference cannot hold a NUL character.")
     return text
 
 

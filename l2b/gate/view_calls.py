@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 
@@ -17,9 +18,12 @@ class ViewCall(Call):
     def __init__(
         self, request: HttpRequest, endpoint: Endpoint, view: Any, args: Any, kwargs: Mapping[str, Any]
     ) -> None:
-        super().__init__(request, endpoint, kwargs)
+        # Expressions know only JSON's types, and would find no reference or token in a UUID.
+        path = {name: str(value) if isinstance(value, UUID) else value for name, value in kwargs.items()}
+        super().__init__(request, endpoint, path)
         self.view = view
         self.args = args
+        self.kwargs = kwargs
 
     def admit(self) -> HttpResponse | None:
         is_options = self.request.method == "OPTIONS"
@@ -38,7 +42,7 @@ class ViewCall(Call):
     def identify(self) -> Caller:
         if self.endpoint.client is None:
             return super().identify()
-        request = host_clients.authenticate(self.request, self.view, self.args, self.facts["path"])
+        request = host_clients.authenticate(self.request, self.view, self.args, self.kwargs)
         return host_clients.caller_named(self.endpoint.client(request), self.now)
 
     def _empty_options(self) -> HttpResponse:

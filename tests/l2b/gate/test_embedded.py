@@ -4,6 +4,7 @@ import asyncio
 import base64
 import gzip
 import json
+import uuid
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -119,6 +120,12 @@ def commit(request, ending):
     return StreamingHttpResponse(iter("abc")) if ending == "stream" else HttpResponse(status=int(ending))
 
 
+@protect(booking="path.order")
+def pay(request, order):
+    ran.append(order)
+    return HttpResponse()
+
+
 def own_fare(request):
     return {"cached": Response({"fare": 1}), "plain": JsonResponse({"fare": 2}), "none": None}[
         request.data["want"]
@@ -151,6 +158,7 @@ class NeedsUser(APIView):
 
 
 urlpatterns = [
+    path("pay/<uuid:order>", pay),
     *(path(name, view) for name, view in MARKED.items()),
     path("commit/<ending>", commit),
     path("verify.json", verify),
@@ -393,3 +401,14 @@ def test_an_unmarked_asynchronous_view_is_still_cancelled_and_still_sets_the_lan
 def test_a_wrong_mark_fails_at_import(wrong):
     with pytest.raises(ValueError, match=r"VERYFY|idempotency must be|body\.\["):
         protect(**wrong)
+
+
+def test_a_uuid_in_the_path_is_text_to_an_expression_and_a_uuid_to_the_view(api):
+    order = uuid.uuid4()
+    api.post(f"/pay/{order}", {})
+    assert (Booking.objects.get().reference, ran) == (str(order), [order])
+
+
+def test_a_reference_that_postgres_cannot_hold_is_named(api):
+    with pytest.raises(ValueError, match="NUL"):
+        record_booking("ACME", "a\0")
