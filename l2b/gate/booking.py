@@ -4,13 +4,17 @@ import logging
 import uuid
 from typing import Any
 
-from l2b import payments
+from django.dispatch import receiver
+
+from l2b import ledger, payments
+from l2b.audit import entries as audit
 from l2b.expressions import Expression, is_true
 from l2b.gate.answers import Answer
 from l2b.gate.endpoints import Endpoint
 from l2b.gate.tokens import as_text
-from l2b.models.bookings import REFERENCE_LENGTH
+from l2b.models.bookings import REFERENCE_LENGTH, Booking, BookingAttempt
 from l2b.payments import Kind, News
+from ratelimits.models.idempotency import IdempotencyRecord, resolved
 
 logger = logging.getLogger("l2b.ledger")
 
@@ -49,3 +53,23 @@ class Attempt:
 
     def _end(self, kind: Kind, **changes: Any) -> None:
         payments.report(self.news._replace(kind=kind, **changes), after_backlog=self.was_queued)
+
+
+@receiver(resolved)
+def settle_as_ops_say(record: IdempotencyRecord, was_paid: bool, **signal: Any) -> bool:
+    """A call's claim and its attempt both carry the microsecond at which it arrived."""
+    attempts = BookingAttempt.objects.filter(account=record.account_id, started_at=record.started_at)
+    if len(attempts) != 1:
+        return False
+    (attempt,) = attempts
+    if was_paid and not attempt.reference:
+        return False
+    subject = f"{record.account.client.code} {record.account.environment} {attempt.reference}"
+    audit.note(Booking, "marked paid" if was_paid else "dismissed", subject, {"bookings": [subject]})
+    if was_paid:
+        ledger.record(
+            [ledger.Entry(attempt.account_id, attempt.reference, attempt.carrier, attempt.started_at)]
+        )
+    else:
+        attempt.delete()
+    return True

@@ -12,6 +12,7 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from l2b import slots
 from l2b.gate import stored
 from l2b.gate.state import CallState
 from ratelimits import housekeeping
@@ -49,7 +50,7 @@ class Claim:
     """Once taken, it must be answered, freed or abandoned."""
 
     def __init__(self, call: CallState, key: str) -> None:
-        self.request, now = call.request, timezone.now()
+        self.request, now = call.request, slots.as_datetime(call.now)
         self.record = IdempotencyRecord(
             account_id=call.caller.account_id,
             key=key,

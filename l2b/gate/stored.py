@@ -1,6 +1,8 @@
 """Telling that two requests are the same, and keeping a response to answer the second with."""
 
 import hashlib
+import json
+import re
 from collections.abc import Set
 from functools import cache
 from operator import itemgetter
@@ -17,6 +19,7 @@ from l2b.gate import bodies
 from ratelimits.errors import Refusal
 
 KEPT_HEADERS = ("Content-Type", "Content-Encoding", "Content-Language", "Location")
+LONG_NUMBER = re.compile(rb"[:,\[]\s*-?\d{19}")
 
 
 def fingerprint(request: HttpRequest, ignore: Set[str] = frozenset()) -> bytes:
@@ -33,11 +36,20 @@ def _canonical(request: HttpRequest, ignore: Set[str]) -> bytes:
     query = parse_qsl(request.META.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
     query = sorted((pair for pair in query if pair[0] not in ignore), key=itemgetter(0))
     try:
-        document = bodies.request_json(request)
-        body = orjson.dumps(_without(document, ignore) if ignore else document, option=orjson.OPT_SORT_KEYS)
+        body = _canonical_json(request, ignore)
     except Refusal:
         body = bodies.request_body(request)
     return orjson.dumps([request.method, request.path, query]) + body
+
+
+def _canonical_json(request: HttpRequest, ignore: Set[str]) -> bytes:
+    document, text = bodies.request_json(request), bodies.request_body(request)
+    if bodies.is_gzip(request.META.get("HTTP_CONTENT_ENCODING", "").strip()):
+        text = bodies.gunzip(text, conf.max_request_bytes)
+    if LONG_NUMBER.search(text):
+        # orjson rounds whole numbers past 64 bits, which would make two order numbers one.
+        return json.dumps(_without(json.loads(text), ignore), sort_keys=True).encode()
+    return orjson.dumps(_without(document, ignore) if ignore else document, option=orjson.OPT_SORT_KEYS)
 
 
 def _digest(message: bytes, secret: str) -> bytes:

@@ -8,16 +8,19 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 
-from ratelimits.models.idempotency import IdempotencyRecord
+from ratelimits.models.idempotency import IdempotencyRecord, resolved
 
 
 class RealResponseForm(forms.ModelForm[IdempotencyRecord]):
     http_status = forms.IntegerField(label="HTTP status", min_value=200, max_value=599, initial=200)
     content_type = forms.RegexField(r"\A[ -~]+\Z", max_length=200, initial="application/json")
     response_body = forms.CharField(widget=forms.Textarea(attrs={"cols": 80}), required=False)
+    was_paid = forms.BooleanField(label="A successful payment: record its booking", required=False)
 
     def clean(self) -> None:
         values = self.cleaned_data
+        if values.get("was_paid") and values.get("http_status", 200) >= 300:
+            self.add_error("was_paid", "A payment that succeeded has a 2xx status.")
         if "json" in values.get("content_type", "").lower() and values.get("http_status") != 204:
             try:
                 orjson.loads(values.get("response_body", ""))
@@ -45,7 +48,7 @@ class IdempotencyRecordAdmin(admin.ModelAdmin[IdempotencyRecord]):
         response = {
             "description": "If the call took effect, enter what the supplier answered. Every retry with this "
             "key then gets it, and it cannot be changed. If it did not, free the key from the list instead.",
-            "fields": ["http_status", "content_type", "response_body"],
+            "fields": ["http_status", "content_type", "response_body", "was_paid"],
         }
         return [call, ("The real response", response)] if self.has_change_permission(request) else [call]
 
@@ -66,9 +69,17 @@ class IdempotencyRecordAdmin(admin.ModelAdmin[IdempotencyRecord]):
 
     def save_model(self, request: HttpRequest, obj: IdempotencyRecord, form: Any, change: bool) -> None:
         values = form.cleaned_data
-        IdempotencyRecord.objects.filter(pk=obj.pk).answer(
+        is_first = IdempotencyRecord.objects.filter(pk=obj.pk).answer(
             values["http_status"], {"Content-Type": values["content_type"]}, values["response_body"].encode()
         )
+        if is_first and values["was_paid"]:
+            if any(acted for _, acted in resolved.send(IdempotencyRecord, record=obj, was_paid=True)):
+                self.message_user(request, "Its booking is recorded.")
+            else:
+                advice = (
+                    "No booking was recorded: this call has no open attempt that names one. Check Bookings."
+                )
+                self.message_user(request, advice, messages.WARNING)
 
     def response_change(self, request: HttpRequest, obj: IdempotencyRecord) -> HttpResponse:
         self.message_user(request, f"Resolved. A retry with the key “{obj}” now gets a stored response.")
@@ -78,6 +89,8 @@ class IdempotencyRecordAdmin(admin.ModelAdmin[IdempotencyRecord]):
     @transaction.atomic
     def free(self, request: HttpRequest, records: QuerySet[IdempotencyRecord]) -> None:
         self.log_deletions(request, records)
+        for record in records:
+            resolved.send(IdempotencyRecord, record=record, was_paid=False)
         freed = IdempotencyRecord.objects.filter(pk__in=records.values("pk")).free()
         self.message_user(request, f"Freed {freed}. A retry now runs the call.")
 

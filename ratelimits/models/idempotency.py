@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import models
+from django.dispatch import Signal
 from django.utils import timezone
 
 from ratelimits.encryption import EncryptedBinaryField, EncryptedJSONField
@@ -10,6 +11,9 @@ from ratelimits.models.clients import Account
 
 KEY_LENGTH = 128
 KEPT_FOR = timedelta(hours=72)
+
+# Ops have said what became of a call, with `record` and `was_paid`. A receiver returns whether it acted.
+resolved = Signal()
 
 
 class IdempotencyRecordQuerySet(models.QuerySet["IdempotencyRecord"]):

@@ -75,6 +75,14 @@ def test_the_same_key_with_another_request_is_409(api, upstream, other):
     assert (code(send(api, **other)), len(upstream.received)) == ((409, "idempotency_key_reused"), 1)
 
 
+def test_bodies_that_differ_in_the_last_digit_of_a_long_number_are_different(api):
+    number = 2027031012000000000000001
+    send(api, body={"sessionId": "VJ", "orderNo": number})
+    respelled = gzip.compress(b'{"orderNo":%d,"sessionId":"VJ"}' % number)
+    assert send(api, body=respelled, **{"Content-Encoding": "gzip"})["Idempotent-Replayed"] == "true"
+    assert code(send(api, body={"sessionId": "VJ", "orderNo": number + 1})) == (409, "idempotency_key_reused")
+
+
 @pytest.mark.parametrize(
     ("key", "error"),
     [("", "required"), ("  ", "required"), ('""', "invalid"), ("k" * 129, "invalid"), ("a\0", "invalid")],
@@ -308,6 +316,26 @@ def test_ops_store_the_real_response(api, upstream, unknown, admin_client):
     assert "Resolved." in admin_client.post(page, real | {"response_body": '{"a": "é"}'}, follow=True).text
     retry = send(api)
     assert (retry.status_code, retry.json(), len(upstream.received)) == (201, {"a": "é"}, 2)
+
+
+def test_resolving_a_payment_settles_its_own_booking_attempt(api, upstream, clock, admin_client):
+    upstream.reply = HANG_UP
+    for name in ("paid", "unsure", "freed", "untouched"):
+        send(api, name, "/pay.do", {"orderNo": name})
+        clock.advance(1)
+    records = {record.key: record for record in IdempotencyRecord.objects.all()}
+
+    def store(name, **form):
+        real = {"http_status": 200, "content_type": "application/json", "response_body": "{}"}
+        page = act(admin_client, "store_response", records[name]).url
+        return admin_client.post(page, real | form, follow=True).text
+
+    assert "has a 2xx status" in store("paid", was_paid="on", http_status=402)
+    assert "Its booking is recorded." in store("paid", was_paid="on")
+    store("unsure")
+    act(admin_client, "free", records["freed"])
+    assert Booking.objects.values_list("reference", "booked_at").get() == ("paid", records["paid"].started_at)
+    assert set(BookingAttempt.objects.values_list("reference", flat=True)) == {"unsure", "untouched"}
 
 
 def test_staff_who_may_only_look_resolve_nothing(unknown, client, django_user_model):
