@@ -228,7 +228,7 @@ def test_a_key_is_free_again_after_72_hours(api, upstream, clock):
 
 
 def test_a_key_belongs_to_one_client_and_environment_and_outlives_rotation(api, upstream):
-    set_upstream(f'sandbox_url = "{upstream.url}"')
+    set_upstream(f'sandbox_url = "{upstream.url}"\nsandbox_headers = {{ x-mode = "test" }}')
     configure('[[client]]\ncode = "BETA"\nname = "Beta"\nlive_approved = true\nlive = { plan = "standard" }')
     callers = [api, Api.for_client("BETA"), Api.for_client("ACME", "sandbox")]
     assert [send(caller).json()["serial"] for caller in callers] == [1, 2, 3]
