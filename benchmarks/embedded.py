@@ -25,15 +25,23 @@ CONFIGURATION = {
 }
 
 
-def application(*middleware):
-    from django.core.handlers.wsgi import WSGIHandler
+def application(view, *middleware):
+    """A project of one URL, so that no candidate pays for finding its view."""
+    from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
     from django.test import override_settings
+    from django.urls import path
+
+    class Request(WSGIRequest):
+        urlconf = (path("offers", view.as_view()),)
 
     with override_settings(MIDDLEWARE=list(middleware)):
-        return WSGIHandler()
+        handler = WSGIHandler()
+    handler.request_class = Request
+    return handler
 
 
 def candidates():
+    from peers import Bare, Gated, Stock
     from rest_framework_api_key.models import APIKey
 
     from l2b import config, evaluation, slots
@@ -42,35 +50,35 @@ def candidates():
     from ratelimits.models import Account
 
     config.apply(CONFIGURATION)
-    gated = application("l2b.gate.middleware.GateMiddleware")
+    gated = application(Gated, "l2b.gate.middleware.GateMiddleware")
     keys = {
         account.client.code: issue_key(account).secret
         for account in Account.objects.filter(environment="live")
     }
 
-    def call(app, path, key, **options):
-        return wsgi_caller(app, "POST", path, BODY, HTTP_AUTHORIZATION=key, **options)
+    def call(app, key, **options):
+        return wsgi_caller(app, "POST", "/offers", BODY, HTTP_AUTHORIZATION=key, **options)
 
     for key in keys.values():
-        call(gated, "/1", f"Bearer {key}")()
+        call(gated, f"Bearer {key}")()
     tally.flush()
     for slot in range(1, 5):
         list(evaluation.evaluate(slots.containing(time.time()) + 300 * slot))
 
     # DRF's throttles rewrite a caller's whole history each time. Callers change, to keep it short.
     stock, calls = (
-        call(application(), "/2", f"Api-Key {APIKey.objects.create_key(name='a')[1]}"),
+        call(application(Stock), f"Api-Key {APIKey.objects.create_key(name='a')[1]}"),
         itertools.count(),
     )
     return {
-        "bare": call(application(), "/0", "Bearer key"),
-        "L2B, admitted": call(gated, "/1", f"Bearer {keys['NORMAL']}"),
-        "limits": call(application("peers.limits_middleware"), "/0", "Bearer key"),
-        "throttled-py": call(application("peers.throttled_middleware"), "/0", "Bearer key"),
+        "bare": call(application(Bare), "Bearer key"),
+        "L2B, admitted": call(gated, f"Bearer {keys['NORMAL']}"),
+        "limits": call(application(Bare, "peers.limits_middleware"), "Bearer key"),
+        "throttled-py": call(application(Bare, "peers.throttled_middleware"), "Bearer key"),
         "api-key and DRF throttles": lambda: stock(HTTP_X_CALLER=str(next(calls) // 200)),
-        "429": call(gated, "/1", f"Bearer {keys['LIMITED']}", expect=429),
-        "907": call(gated, "/1", f"Bearer {keys['CONTROLLED']}", expect=429),
-        "401": call(gated, "/1", "Bearer dt_live_wrong", expect=401),
+        "429": call(gated, f"Bearer {keys['LIMITED']}", expect=429),
+        "907": call(gated, f"Bearer {keys['CONTROLLED']}", expect=429),
+        "401": call(gated, "Bearer dt_live_wrong", expect=401),
     }
 
 

@@ -15,7 +15,7 @@ from rest_framework.throttling import SimpleRateThrottle
 from rest_framework.views import APIView
 from rest_framework_api_key.permissions import HasAPIKey
 
-from l2b.gate.endpoints import Endpoint
+from l2b import protect
 
 PLENTY = 1_000_000
 
@@ -30,7 +30,7 @@ class Bare(APIView):
 
 
 class Gated(Bare):
-    l2b_endpoint = Endpoint(
+    l2b_endpoint = protect(
         scope="shop", action="GET_OFFERS", search=True, carrier="body.outboundSegments[0].carrier"
     )
 
@@ -104,9 +104,4 @@ class Proxy(Bare):
         )
 
 
-urlpatterns = [
-    path("0", Bare.as_view()),
-    path("1", Gated.as_view()),
-    path("2", Stock.as_view()),
-    path("offers/<size>", Proxy.as_view()),
-]
+urlpatterns = [path("offers/<size>", Proxy.as_view())]
