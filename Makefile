@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Each has its own servers, and spends much of its time waiting for them.
+PROCESSES ?= 3
 SEEDS ?= 1 2 3 4 5 6 7 8 9 10
+BENCHMARKS ?= embedded gateway evaluation notices features admin_pages
 BIN := $(VENV)/bin
 
 .PHONY: demo test chaos bench lint install constraints
@@ -9,10 +12,14 @@ demo: install
 	@exec $(BIN)/l2b up --demo $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist worksteal $(ARGS)
 
 chaos: install
 	CHAOS_SEEDS="$(SEEDS)" $(BIN)/pytest --quiet --capture=no tests/chaos
+
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
 
 lint: install
 	$(BIN)/ruff check .

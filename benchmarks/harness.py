@@ -1,12 +1,12 @@
 """What every benchmark needs: private servers, one core, and interleaved timing."""
 
 import io
+import logging
 import os
 import secrets
 import shutil
 import socket
 import statistics
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -68,7 +68,7 @@ def private_site(settings_module="l2b.site.settings", *, redis_core=CORES[0]):
             yield supervisor
             tally.flush()
             connection.close()
-            sys.stdout.flush()
+            logging.disable()  # background chores are about to lose their servers
     finally:
         shutil.rmtree(data.path)
 

@@ -1,6 +1,7 @@
 """Counting calls in worker memory, and flushing the counts to Redis every second."""
 
 import atexit
+import math
 import os
 import secrets
 import threading
@@ -41,11 +42,13 @@ class Tally:
 
     def count(self, account_id: int, carrier: str, action: str, outcome: Outcome, now: float) -> None:
         """Count a finished call. An empty carrier is one that was never found."""
-        self._calls.append((account_id, slots.containing(now), carrier, action, outcome))
+        self._calls.append((account_id, math.ceil(now), carrier, action, outcome))
 
     def flush(self) -> None:
         with self._flushing, suppress(RedisUnavailable):
-            self._totals.update(self._calls.popleft() for _ in range(len(self._calls)))
+            by_second = Counter(self._calls.popleft() for _ in range(len(self._calls)))
+            for (account_id, second, carrier, action, outcome), calls in by_second.items():
+                self._totals[account_id, slots.containing(second), carrier, action, outcome] += calls
             # A flush that got no answer goes again as it was: Redis knows it by its number.
             self._send()
             self._unconfirmed = self._next_flush()

@@ -28,21 +28,32 @@ class Keyring:
     def __init__(self) -> None:
         self.callers = Mirror("keys", load_keys)
         self._last_issue: object = None
+        self._recognised: tuple[KnownKeys | None, dict[str | None, Caller]] = None, {}
 
     def identify(self, request: HttpRequest, now: float, read_body: ReadBody = attrgetter("body")) -> Caller:
         """A signed call's nonce is spent when the caller's meter is charged, so charge it and obey."""
-        keys = self.callers.current
-        try:
-            caller = _find(keys, request, now, read_body)
-        except NotKnown:
-            if (newest := self._newest_keys()) is keys:
-                raise
-            caller = _find(newest, request, now, read_body)
+        keys, (checked_against, by_header) = self.callers.current, self._recognised
+        if checked_against is not keys:
+            self._recognised = keys, (by_header := {})
+        header = request.META.get("HTTP_AUTHORIZATION")
+        if (caller := by_header.get(header)) is None:
+            caller = self._look_up(keys, request, now, read_body)
+            # Hashing is a twentieth of the gate's cost. Only the usual spelling is kept, so this is bounded.
+            if header and header.startswith("Bearer ") and keys.bearers.get(digest_of(header[7:])) is caller:
+                by_header[header] = caller
         if caller.expires_at is not None and now >= caller.expires_at:
             raise Refusal(Error.INVALID_API_KEY, "This API key has expired or was replaced. Use a newer one.")
         if caller.has_unreadable_secrets:
             raise _unreadable()
         return caller
+
+    def _look_up(self, keys: KnownKeys, request: HttpRequest, now: float, read_body: ReadBody) -> Caller:
+        try:
+            return _find(keys, request, now, read_body)
+        except NotKnown:
+            if (newest := self._newest_keys()) is keys:
+                raise
+            return _find(newest, request, now, read_body)
 
     def _newest_keys(self) -> KnownKeys:
         """Go to PostgreSQL only if a key was issued since last time, so that wrong keys cost it nothing."""
@@ -66,8 +77,6 @@ def _find(keys: KnownKeys, request: HttpRequest, now: float, read_body: ReadBody
     # A partner may also send credentials that are meant for something else, so each is tried.
     meta = request.META
     bearer = bearer_secret(meta)
-    if bearer and (caller := keys.bearers.get(digest_of(bearer))):
-        return caller
     secrets = [bearer, *(meta.get(meta_name(header), "").strip() for header in conf.key_headers)]
     digests = [digest_of(secret) for secret in secrets if secret]
     for digest in digests:

@@ -11,14 +11,13 @@ from ratelimits.days import SECONDS_PER_DAY
 from ratelimits.errors import Error, Refusal
 from ratelimits.models.plans import Limits, PlanMode
 from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import Command, Script
+from ratelimits.store import Command, Packed, Script
 
 ADMIT = Script("ratelimits", "admit")
 GIVE_BACK = Script("ratelimits", "give_back")
 
 MILLION = 1_000_000
 NO_CAP = -1
-CHARGES = [[(request, search) for search in (b"0", b"1")] for request in (b"0", b"1")]
 
 
 class Verdict(IntEnum):
@@ -65,16 +64,20 @@ class Meter:
         self.keys = keys
         self.key_id = key_id
         self.limits = limits
-        self._capped = self._command(NO_CAP if (cap := limits.searches_per_booking) is None else cap)
+        self._cap = NO_CAP if limits.searches_per_booking is None else limits.searches_per_booking
+        self._charges = [
+            [Packed(self._command(self._cap, request, search)) for search in (0, 1)] for request in (0, 1)
+        ]
         refill_seconds = math.ceil(limits.burst / limits.rate_per_second)
         # RateLimit and RateLimit-Policy follow draft 10 of the IETF's RateLimit header fields.
         self.policy_header = (
             f'"burst";q={limits.burst};w={refill_seconds}, "daily";q={limits.daily_quota};w={SECONDS_PER_DAY}'
         )
 
-    def _command(self, cap: int) -> Command:
+    def _command(self, cap: int, requests: int | str, searches: int) -> Command:
         limits = self.limits
-        numbers = (
+        return ADMIT(
+            [self.keys.meters],
             self.key_id,
             limits.rate_per_second,
             limits.burst,
@@ -83,17 +86,20 @@ class Meter:
             limits.search_allowance(bookings=0) or 0,
             cap,
             int(limits.mode == PlanMode.ENFORCE),
+            requests,
+            searches,
         )
-        return ADMIT([self.keys.meters], *(str(number).encode() for number in numbers))
 
     def charge(self, *, request: bool, search: bool, capped: bool = True) -> Command:
         """The command whose reply is an `Admission`. Charging neither only reads the meters."""
-        command = (self._capped if capped else self._command(NO_CAP)) + CHARGES[request][search]
+        command = (
+            self._charges[request][search] if capped else self._command(NO_CAP, int(request), int(search))
+        )
         return command if self.clock is None else (*command, round(self.clock() * MILLION))
 
     def check(self) -> Command:
         """Like charging a request, except that one which would be admitted is not charged."""
-        command = (*self._capped, b"check", b"0")
+        command = self._command(self._cap, "check", 0)
         return command if self.clock is None else (*command, round(self.clock() * MILLION))
 
     def give_back(self, admission: Admission) -> Command:

@@ -7,15 +7,12 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandError, OutputWrapper
 
-from l2b.commands.up import _from_one_to
+from l2b.commands.up import add_web_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parts = parser.add_subparsers(dest="part", required=True, metavar="PART")
-    web = parts.add_parser("web", help="Serve the API, the admin and the portal.")
-    web.add_argument("--host", default="127.0.0.1", help="The address to bind (default: loopback).")
-    web.add_argument("--port", type=_from_one_to(65535), default=8000)
-    web.add_argument("--workers", type=_from_one_to(256), default=1, help="Web processes.")
+    add_web_arguments(parts.add_parser("web", help="Serve the API, the admin and the portal."))
     parts.add_parser("worker", help="Evaluate and send notices.")
     parts.add_parser("beat", help="Tell the workers when.")
     parts.add_parser("migrate", help="Bring the database up to this version, and exit.")

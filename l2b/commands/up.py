@@ -8,9 +8,7 @@ from django.core.management.base import CommandError, OutputWrapper
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--host", default="127.0.0.1", help="The address to bind (default: loopback).")
-    parser.add_argument("--port", type=_from_one_to(65535), default=8000)
-    parser.add_argument("--workers", type=_from_one_to(256), default=1, help="Web processes.")
+    add_web_arguments(parser)
     parser.add_argument("--demo", action="store_true", help="Add sample clients, history and traffic.")
 
 
@@ -21,6 +19,12 @@ def run(options: dict[str, Any], out: OutputWrapper) -> None:
     from l2b.site import launch
 
     launch.up(options["host"], options["port"], options["workers"], options["demo"], out)
+
+
+def add_web_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="The address to bind (default: loopback).")
+    parser.add_argument("--port", type=_from_one_to(65535), default=8000)
+    parser.add_argument("--workers", type=_from_one_to(256), default=1, help="Web processes.")
 
 
 def _from_one_to(highest: int) -> Any:

@@ -26,38 +26,40 @@ class TooLarge(Exception):
 
 def request_body(request: HttpRequest) -> bytes:
     """The body as sent. The view can still read it afterwards."""
-    if "_l2b_has_read" in request.__dict__:
+    state = request.__dict__
+    if "_l2b_body" in state:
         return request.body
-    meta, limit = request.META, conf.max_request_bytes
-    declared = meta.get("CONTENT_LENGTH") or ""
-    length = int(declared) if declared.isdecimal() else 0
+    declared, limit = request.META.get("CONTENT_LENGTH"), conf.max_request_bytes
+    length = int(declared) if declared and declared.isdecimal() else 0
     if length > limit:
         raise _too_large()
     try:
-        body = _read(request, limit + 1, is_declared=bool(declared))
+        # Earlier middleware may have read it.
+        if state.get("_read_started") and declared:
+            body = request.body
+        else:
+            body = request._stream.read(limit + 1) if declared else _read_undeclared(request, limit + 1)
     except OSError:
         raise _cut_short() from None
-    if len(body) > limit:
-        raise _too_large()
-    if len(body) < length:
-        raise _cut_short()
-    # DRF reads no body that declares no length.
-    meta["CONTENT_LENGTH"] = str(len(body))
-    request.__dict__.update(_body=body, _stream=BytesIO(body), _l2b_has_read=True)
+    if len(body) != length:
+        if len(body) > limit:
+            raise _too_large()
+        if len(body) < length:
+            raise _cut_short()
+        # DRF reads no body that declares no length.
+        request.META["CONTENT_LENGTH"] = str(len(body))
+    state["_l2b_body"] = state["_body"] = body
+    state["_stream"], state["_read_started"] = BytesIO(body), True
     return body
 
 
-def _read(request: HttpRequest, size: int, *, is_declared: bool) -> bytes:
+def _read_undeclared(request: HttpRequest, size: int) -> bytes:
+    """Django would read a chunked WSGI body as empty, because it declares no length."""
     meta = request.META
-    # Django would read a chunked WSGI body as empty, because it declares no length.
-    if not is_declared and "wsgi.input" in meta:
-        if meta.get("wsgi.input_terminated"):
-            return bytes(meta["wsgi.input"].read(size))
-        if "HTTP_TRANSFER_ENCODING" in meta:
-            raise Refusal(
-                Error.INVALID_REQUEST, "This server cannot read a chunked body. Send Content-Length."
-            )
-    # Earlier middleware may have read it.
+    if meta.get("wsgi.input_terminated"):
+        return bytes(meta["wsgi.input"].read(size))
+    if "wsgi.input" in meta and "HTTP_TRANSFER_ENCODING" in meta:
+        raise Refusal(Error.INVALID_REQUEST, "This server cannot read a chunked body. Send Content-Length.")
     return request.body if request._read_started else request.read(size)  # type: ignore[attr-defined]
 
 

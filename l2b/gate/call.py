@@ -144,7 +144,8 @@ class Call(CallState):
             endpoint.success is None or is_true(self.answer.find(endpoint.success))
         )
         self.outcome = Outcome.LIVE if succeeded else Outcome.FAILED
-        self.send(learning.learn(self, succeeded))
+        if endpoint.teaches or not succeeded or self.decision.state != State.NORMAL or self.caller.is_sandbox:
+            self.send(learning.learn(self, succeeded))
         if endpoint.commits:
             self._tell_ledger(succeeded)
         return self._finish(response)

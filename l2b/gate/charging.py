@@ -1,6 +1,7 @@
 """A call's one round trip to Redis: charging its meters, and fetching its carrier and decision."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from l2b import allowances, decisions, slots
 from l2b.gate import tokens
@@ -9,7 +10,8 @@ from l2b.policy import Mode
 from l2b.rulebook import rulebook
 from ratelimits.meters import Admission, Verdict
 from ratelimits.mirrors import DATABASE_OUTAGE, watcher
-from ratelimits.store import Command, RedisUnavailable, urgent
+from ratelimits.redis_keys import AccountKeys
+from ratelimits.store import Command, Packed, RedisUnavailable, urgent
 
 
 def charge(call: CallState, *, request: bool, search: bool) -> Admission:
@@ -19,7 +21,7 @@ def charge(call: CallState, *, request: bool, search: bool) -> Admission:
     if call.token:
         commands.append(tokens.recall(keys, call.token, call.now, call.carrier, endpoint.action))
     elif call.carrier and endpoint.action:
-        commands.append(fetch_decision(call))
+        commands.append(fetch_decision(keys, call.carrier, endpoint.action))
     if wants_watched := endpoint.is_search and endpoint.learn:
         commands.append(("HGET", keys.decisions, decisions.WATCHED_CARRIERS))
     try:
@@ -70,8 +72,9 @@ def _charge_after_recount(call: CallState, request: bool) -> Admission:
     return Admission(*urgent.run(*caller.meter.charge(request=request, search=True, capped=False)))
 
 
-def fetch_decision(call: CallState) -> Command:
-    return "HGET", call.caller.redis_keys.decisions, decisions.field(call.carrier, call.endpoint.action)
+@lru_cache(maxsize=16_384)
+def fetch_decision(keys: AccountKeys, carrier: str, action: str) -> Command:
+    return Packed(("HGET", keys.decisions, decisions.field(carrier, action)))
 
 
 def judge(call: CallState, published: bytes | None) -> None:

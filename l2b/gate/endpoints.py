@@ -82,6 +82,7 @@ class Endpoint:
         # Where the facts may also come from elsewhere, a call without a body still has them.
         self.needs_body = self.reads_body and names.isdisjoint(["query", "path", "response"])
         self.spelling = Spelling(names - {"body"})
+        self.teaches = bool(response_carrier or learn)
         self.reads_response = bool(success or response_carrier or learn or "response" in names)
         # Such a call is never controlled, and its response is never kept.
         self.commits = action == Action.ORDER or bool(booking or cancellation)

@@ -16,7 +16,9 @@ def learn(call: CallState, succeeded: bool) -> list[Command]:
         found_late = bool(call.carrier)
     commands = _remember_tokens(call, found_late) if succeeded else charging.give_back(call)
     if found_late and endpoint.action:
-        if replies := call.send([*commands, charging.fetch_decision(call)]):
+        if replies := call.send(
+            [*commands, charging.fetch_decision(call.caller.redis_keys, call.carrier, endpoint.action)]
+        ):
             charging.judge(call, replies[-1])
         commands = []
     if succeeded and _keeps_result(call):

@@ -59,14 +59,18 @@ def up(host: str, port: int, workers: int, with_demo: bool, out: OutputWrapper) 
         demo = stack.enter_context(Demo(url)) if with_demo else None
         connection.close()
 
-        for process in _celery():
-            supervisor.start(process)
+        supervisor.start(worker())
+        supervisor.start(beat())
         supervisor.start(web_server(host, port, workers)).wait_until(lambda: _serves(address, port))
         out.write(f"L2B is up at {url}, evaluating every {interval} s. Ctrl-C stops it.")
         out.write(f"  Admin   {public_url}/admin/\n  Portal  {public_url}/portal/")
         if demo:
             demo.start_traffic()
             out.write(demo.instructions())
+        else:
+            out.write(
+                "In another terminal, `l2b admin NAME` makes a login and `l2b apply FILE` configures it."
+            )
         out.flush()
         while True:
             time.sleep(1)
@@ -112,10 +116,6 @@ def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
         servers.start_redis(supervisor, data)
     patient.ping()
     call_command("migrate", verbosity=0, skip_checks=False)
-
-
-def _celery() -> list[Process]:
-    return [worker(), beat()]
 
 
 def worker() -> Process:

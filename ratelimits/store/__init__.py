@@ -17,10 +17,10 @@ from ratelimits import housekeeping
 from ratelimits.conf import Setting, Settings
 from ratelimits.conf import conf as ratelimits_conf
 from ratelimits.store.cluster import Cluster
-from ratelimits.store.commands import Argument, Command, Script
+from ratelimits.store.commands import Argument, Command, Packed, Script
 from ratelimits.store.nodes import Node
 
-__all__ = ["Argument", "Command", "RedisUnavailable", "Script", "Store", "patient", "urgent"]
+__all__ = ["Argument", "Command", "Packed", "RedisUnavailable", "Script", "Store", "patient", "urgent"]
 
 logger = logging.getLogger("l2b.redis")
 
@@ -37,6 +37,8 @@ class RedisUnavailable(Exception):
 
 
 class Store:
+    is_down = False
+
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
         os.register_at_fork(after_in_child=self.disconnect)
@@ -52,6 +54,8 @@ class Store:
 
     def exchange(self, commands: Sequence[Command]) -> list[Any]:
         """Send the commands together, and return their replies in order."""
+        if self.is_down:
+            raise RedisUnavailable("Redis is down.")
         try:
             return self._servers.exchange(commands) if commands else []
         except RedisError as error:
@@ -77,13 +81,6 @@ class Store:
 
 class BreakingStore(Store):
     """After one failure, fails at once until a background probe finds Redis back."""
-
-    is_down = False
-
-    def exchange(self, commands: Sequence[Command]) -> list[Any]:
-        if self.is_down:
-            raise RedisUnavailable("Redis is down.")
-        return super().exchange(commands)
 
     def probe(self) -> None:
         if self.is_down:

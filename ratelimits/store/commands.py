@@ -2,8 +2,17 @@ import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
 
+from hiredis import pack_command
+
 Argument = str | bytes | int | float
 Command = tuple[Argument, ...]
+
+
+class Packed(tuple[Argument, ...]):
+    """A command that is sent again and again, so it keeps the form that it takes on the wire."""
+
+    def __init__(self, command: Command) -> None:
+        self.wire: bytes = pack_command(self)  # type: ignore[arg-type]
 
 
 class Script:

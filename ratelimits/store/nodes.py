@@ -18,7 +18,7 @@ from redis.backoff import NoBackoff
 from redis.connection import DefaultParser
 from redis.retry import Retry
 
-from ratelimits.store.commands import Command, Script
+from ratelimits.store.commands import Command, Packed, Script
 
 # A connection idle for longer may have been closed by the server, so it is checked before use.
 TRUSTED_IDLE_SECONDS = 1.0
@@ -47,7 +47,10 @@ class Link:
         """An error reply is returned as an exception."""
         reader = self._reader
         replies: list[Any] = []
-        self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))  # type: ignore[arg-type]
+        wire = bytearray()
+        for command in commands:
+            wire += command.wire if type(command) is Packed else hiredis.pack_command(command)  # type: ignore[arg-type]
+        self._socket.sendall(wire)
         while len(replies) < len(commands):
             received = self._socket.recv(READ_BYTES)
             if not received:

@@ -38,7 +38,7 @@ class Deployment:
         self.client = redis.Redis.from_url(data.redis_url)
         self.ports = [free_port(), free_port()]
         self.webs = [launch.web_server("127.0.0.1", port, workers=1) for port in self.ports]
-        self.workers, self.beats = zip(launch._celery(), launch._celery(), strict=True)
+        self.workers, self.beats = [launch.worker(), launch.worker()], [launch.beat(), launch.beat()]
         environment = {
             "DJANGO_SETTINGS_MODULE": "l2b.site.settings",
             "DATABASE_URL": settings.L2B_DATA.database_url,

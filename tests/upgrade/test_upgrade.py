@@ -82,7 +82,9 @@ def test_a_released_database_opens_whole(release, site):
         python("-c", READ_EVERY_ROW)
         for table, rows in stored["tables"].items():
             migrated = rows_of(cursor, table)
-            assert [row for row in rows if not any(row.items() <= now.items() for now in migrated)] == [], table
+            assert [row for row in rows if not any(row.items() <= now.items() for now in migrated)] == [], (
+                table
+            )
 
         acme = site.start().partner(stored["key"])
         assert acme.usage()["client"] == "ACME"
@@ -94,14 +96,18 @@ def test_a_released_database_opens_whole(release, site):
 def test_a_snapshot_would_hold_every_kind_of_row(api, clock, upstream, settings, admin_user):
     live_a_little(api, clock, upstream, settings, admin_user)
     with connection.cursor() as cursor:
-        names = [name for name in connection.introspection.table_names() if not name.startswith(NOT_THE_USERS)]
+        names = [
+            name for name in connection.introspection.table_names() if not name.startswith(NOT_THE_USERS)
+        ]
         tables = {name: rows for name in names if (rows := rows_of(cursor, name))}
         cursor.execute("SELECT sequencename, last_value FROM pg_sequences WHERE last_value IS NOT NULL")
         sequences = {name: value for name, value in cursor if not name.startswith(NOT_THE_USERS)}
     assert [name for name in names if name.startswith("l2b_") and name not in tables] == []
 
     if version := os.environ.get("SNAPSHOT"):
-        ours = [node for node in MigrationLoader(None).graph.leaf_nodes() if node[0].startswith(("l2b", "auth"))]
+        ours = [
+            node for node in MigrationLoader(None).graph.leaf_nodes() if node[0].startswith(("l2b", "auth"))
+        ]
         head = {"migrations": ours, "encrypted_under": settings.SECRET_KEY, "key": api.secret}
         snapshot = head | {"sequences": sequences, "tables": tables}
         (HERE / f"{version}.json").write_text(json.dumps(snapshot, indent=1) + "\n")

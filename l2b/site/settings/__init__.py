@@ -1,6 +1,9 @@
-from l2b.site.settings.base import *  # noqa: F403, I001
-from l2b.site.settings.accounts import *  # noqa: F403
-from l2b.site.settings.api import *  # noqa: F403
-from l2b.site.settings.audit import *  # noqa: F403
-from l2b.site.settings.mail import *  # noqa: F403
-from l2b.site.settings.production import *  # noqa: F403
+"""The standalone site's settings, all from the environment. L2B reads its `L2B_*` variables itself."""
+
+# ruff: noqa: F403
+from l2b.site.settings.base import *
+from l2b.site.settings.logins import *
+from l2b.site.settings.logs import *
+from l2b.site.settings.mail import *
+from l2b.site.settings.security import *
+from l2b.site.settings.stores import *

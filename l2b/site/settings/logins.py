@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
-from l2b.site.settings.base import INSTALLED_APPS, MIDDLEWARE
-
-INSTALLED_APPS.append("axes")
-MIDDLEWARE.append("axes.middleware.AxesMiddleware")
+LOGIN_URL = "l2b_portal:login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 
 # A name is locked only at the address that guessed, so that a stranger cannot lock its owner out.

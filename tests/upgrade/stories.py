@@ -1,0 +1,56 @@
+"""A little of everything that users store."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from l2b import overrides, retention, statements
+from portal.models import Invitation, Membership
+from ratelimits.models.requests import PartnerRequest
+from tests.support.api import Api, configure, l2b, set_rule
+from tests.support.upstream import HANG_UP, Reply, Upstream
+from webhooks.courier import deliver_due
+
+LOST_ORDER = "an order whose answer never came"
+
+
+def live_a_little(api, clock, upstream, settings, user):
+    settings.L2B_OUTBOUND_ALLOW = ["127.0.0.0/8"]
+    account, client = api.account, api.account.client
+    api.verify()
+    clock.evaluate()
+    clock.advance(40 * 86_400)
+
+    with Upstream() as receiver:
+        receiver.reply = Reply()
+        configure(f"""
+            carrier = [{{ code = "VJ", contract_limit = 100 }}]
+            upstream = [{{ name = "supplier", live_headers = {{ x-token = "internal" }} }}]
+            channel = [{{ client = "ACME", kind = "webhook", target = "{receiver.url}" }}]
+        """)
+        set_rule(limit=0.5)
+        for call in (api.search, api.verify, api.verify, api.pay, lambda: api.offers("ZZ")):
+            call()
+        clock.evaluate(2)
+        deliver_due()
+
+    api.post("/order.do", {"sessionId": "VJ-2"}, headers={"Idempotency-Key": "answered"})
+    upstream.reply = HANG_UP
+    api.post("/order.do", {"sessionId": "VJ-1"}, headers={"Idempotency-Key": LOST_ORDER})
+    api.pay("VJ-lost")
+
+    sandbox, day = Api.for_client("ACME", "sandbox"), str(timezone.now().date() + timedelta(days=30))
+    trip = {"origin": "SGN", "destination": "HAN", "departureDate": day}
+    offer = sandbox.post("/v1/flights/search", trip).json()["offers"][0]["offerId"]
+    sandbox.post("/v1/flights/search", trip | {"wait": False})
+    people = {"contact": {"email": "a@example.com"}, "passengers": [{"firstName": "A", "lastName": "Test"}]}
+    sandbox.post("/v1/flights/orders", {"offerId": offer} | people, headers={"Idempotency-Key": "sandbox"})
+
+    l2b("key", "ACME", "--env", "live", "--signing")
+    tomorrow = timezone.now() + timedelta(days=1)
+    overrides.force_state(account, "5J", "VERIFY", "WARNING", tomorrow, "A drill")
+    PartnerRequest.objects.create(account=account, kind="raise_cap")
+    Membership.objects.create(user=user, client=client)
+    Invitation.objects.create(client=client, email="b@example.com", digest="0" * 64, expires_at=tomorrow)
+    statements.note_terms()
+    retention.prune(timezone.now())
