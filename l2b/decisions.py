@@ -9,7 +9,7 @@ from l2b.policy import Measure, Mode, State, two_decimals
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Script
 
-PUBLISH = Script("l2b", "publish")
+PUBLISH = Script.load("l2b", "publish")
 
 # This field lists the carriers on which the account is in WARNING or CONTROL.
 WATCHED_CARRIERS = "watched"

@@ -14,7 +14,7 @@ from ratelimits import housekeeping
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Argument, Command, RedisUnavailable, Script, patient
 
-ADD_COUNTS = Script("l2b", "add_counts")
+ADD_COUNTS = Script.load("l2b", "add_counts")
 
 KEPT_SECONDS = 72 * 3600
 

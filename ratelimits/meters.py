@@ -13,8 +13,8 @@ from ratelimits.models.plans import Limits, PlanMode
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Packed, Script
 
-ADMIT = Script("ratelimits", "admit")
-GIVE_BACK = Script("ratelimits", "give_back")
+ADMIT = Script.load("ratelimits", "admit")
+GIVE_BACK = Script.load("ratelimits", "give_back")
 
 MILLION = 1_000_000
 NO_CAP = -1

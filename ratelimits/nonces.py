@@ -16,18 +16,10 @@ CLOCK_SKEW_SECONDS = 30  # a worker whose clock is behind accepts a timestamp fo
 REMEMBERED_PER_WORKER = 100_000
 MAX_UNPAID = 100_000  # of an account's refused calls, and of its unmetered ones, in ten minutes
 
-
-class AdmitOnce(Script):
-    """admit_once.lua, with admit.lua as its function `admit`."""
-
-    def __init__(self) -> None:
-        super().__init__("ratelimits", "admit_once")
-        source = b"local function admit()\n%b\nend\n%b" % (self._sources[ADMIT.sha], self._sources[self.sha])
-        self.sha = hashlib.sha1(source, usedforsecurity=False).hexdigest()
-        self._sources[self.sha] = source
-
-
-ADMIT_ONCE = AdmitOnce()
+# admit_once.lua, with admit.lua as its function `admit`.
+ADMIT_ONCE = Script(
+    b"local function admit()\n%b\nend\n%b" % (ADMIT.source, Script.load("ratelimits", "admit_once").source)
+)
 
 
 class RecentNonces:

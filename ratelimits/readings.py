@@ -13,7 +13,7 @@ from ratelimits.models import ApiKey, DailyRequests, DailySearches, Limits
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Script, Store
 
-RESTORE = Script("ratelimits", "restore")
+RESTORE = Script.load("ratelimits", "restore")
 
 # Counters outlive their window by this much, so that none is lost while Celery is down.
 SPARE_DAYS = 3

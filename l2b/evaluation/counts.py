@@ -14,7 +14,7 @@ from ratelimits import bulk, days
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Script, patient
 
-TAKE_COUNTS = Script("l2b", "take_counts")
+TAKE_COUNTS = Script.load("l2b", "take_counts")
 
 # Account id, carrier and action; then slot; then outcome.
 Counts = defaultdict[tuple[int, str, str], defaultdict[int, Counter[str]]]

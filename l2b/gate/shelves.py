@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Script
 
-SHELVE = Script("l2b", "shelve")
+SHELVE = Script.load("l2b", "shelve")
 
 EXPIRY_DIGITS = 10
 

@@ -12,7 +12,7 @@ from l2b.rulebook import rulebook
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Script
 
-RECALL = Script("l2b", "recall")
+RECALL = Script.load("l2b", "recall")
 
 # Apart, so that a flood of searches cannot push out the token of an order waiting to be paid.
 FROM_SEARCHES = Shelf("search-tokens")

@@ -16,14 +16,18 @@ class Packed(tuple[Argument, ...]):
 
 
 class Script:
-    """A Lua file in a package's `lua` folder. Calling it gives the command that runs it."""
+    """Calling it gives the command that runs it."""
 
     _sources: dict[Argument, bytes] = {}
 
-    def __init__(self, package: str, name: str) -> None:
-        source = files(package).joinpath("lua", f"{name}.lua").read_bytes()
+    def __init__(self, source: bytes) -> None:
+        self.source = source
         self.sha = hashlib.sha1(source, usedforsecurity=False).hexdigest()
         self._sources[self.sha] = source
+
+    @classmethod
+    def load(cls, package: str, name: str) -> "Script":
+        return cls(files(package).joinpath("lua", f"{name}.lua").read_bytes())
 
     def __call__(self, keys: Sequence[str], *arguments: Argument) -> Command:
         return ("EVALSHA", self.sha, len(keys), *keys, *arguments)
