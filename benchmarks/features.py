@@ -1,0 +1,71 @@
+"""Each kind of call beside a plain one, and a client's own figures at two sizes."""
+
+import time
+
+import population
+from harness import CORES, interleaved, on_core, private_site, table, wsgi_caller
+
+DIMENSIONS = (10, 1000)
+
+
+def time_calls():
+    import agency
+
+    times = interleaved(agency.calls(), rounds=20, calls=10)
+    table(
+        "Whole calls to a view that costs nothing",
+        ["Call", "Time", "Beside a plain call"],
+        [(name, f"{took:,.0f} µs", f"{took / times['Plain call']:.1f}") for name, took in times.items()],
+    )
+
+
+def readers(dimensions):
+    """Calls that read the figures of a client with this many dimensions."""
+    from agency import Partner, application
+    from django.contrib.auth.models import User
+    from django.test import Client
+
+    from l2b import evaluation, slots
+    from l2b.site.handler import Handler
+    from l2b.tally import Outcome, tally
+    from portal.models import Membership
+
+    partner, now = Partner(f"READER{dimensions}"), time.time()
+    actions = ["VERIFY", "GET_OFFERS", "GET_SEAT", "GET_LUGGAGE", "ORDER"]
+    for number in range(dimensions):
+        for age in range(number % 10, 288, 10):
+            dimension = partner.account.pk, population.CARRIERS[number // 5], actions[number % 5]
+            tally.count(*dimension, Outcome.LIVE, now - 300 * (age + 1))
+    tally.flush()
+    evaluation.evaluate_batch([partner.account.pk], slots.latest_complete(now), now)
+
+    user, browser = User.objects.create(username=f"reader{dimensions}"), Client()
+    Membership.objects.create(user=user, client=partner.account.client)
+    browser.force_login(user)
+    home, session = f"/portal/clients/READER{dimensions}/live/", browser.cookies.output([], "", ";")
+    return {
+        "/v1/usage": wsgi_caller(
+            application, "GET", "/v1/usage", HTTP_AUTHORIZATION=f"Bearer {partner.secret}"
+        ),
+        "The portal's card": wsgi_caller(Handler(), "GET", home, HTTP_COOKIE=session),
+    }
+
+
+def time_readers():
+    calls = {(name, size): call for size in DIMENSIONS for name, call in readers(size).items()}
+    times = interleaved(calls, rounds=10, calls=2)
+    table(
+        "A client's own figures",
+        ["Page", "Dimensions", "Time", "Beside the smaller"],
+        [
+            (name, f"{size:,}", f"{took / 1000:.1f} ms", f"{took / times[name, DIMENSIONS[0]]:.1f}")
+            for (name, size), took in sorted(times.items())
+        ],
+    )
+
+
+if __name__ == "__main__":
+    with private_site(), on_core(CORES[0]):
+        population.configure()
+        time_calls()
+        time_readers()
