@@ -1,6 +1,7 @@
 """What a piece of work costs each of the three programs, which holds on a busy machine too."""
 
 import os
+import re
 import resource
 import time
 from pathlib import Path
@@ -33,7 +34,8 @@ def cost_of(work):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    """This process's own. `getrusage` would include that of the one which started it."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
 
 
 def redis_info(section):

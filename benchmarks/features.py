@@ -1,5 +1,6 @@
 """Each kind of call beside a plain one, and a client's own figures at two sizes."""
 
+import logging
 import time
 
 import population
@@ -11,7 +12,7 @@ DIMENSIONS = (10, 1000)
 def time_calls():
     import agency
 
-    times = interleaved(agency.calls(), rounds=20, calls=10)
+    times = interleaved(agency.calls(), rounds=9, calls=30)
     table(
         "Whole calls to a view that costs nothing",
         ["Call", "Time", "Beside a plain call"],
@@ -69,3 +70,4 @@ if __name__ == "__main__":
         population.configure()
         time_calls()
         time_readers()
+        logging.disable()  # background chores would report the servers stopping

@@ -1,35 +1,41 @@
 """Commands at two sizes, and a worker's start and reload with 1,000 and 10,000 clients."""
 
 import argparse
-import os
+import io
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from datetime import UTC, datetime
 from itertools import islice, product
 from multiprocessing import get_context
-from pathlib import Path
 
 import population
 import tomli_w
 from costs import COLUMNS, cost_of, peak_megabytes
 from harness import private_site, table, wsgi_caller
 
-L2B = str(Path(sys.executable).with_name("l2b"))
 CLIENTS = (1000, 10_000)
+
+
+def in_a_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def run_l2b(*arguments):
+    from l2b.site import cli
+
+    sys.argv[1:] = map(str, arguments)
+    with redirect_stdout(io.StringIO()):
+        cli.main()
+    return peak_megabytes()
 
 
 def command(*arguments):
     """Its cost, start-up included, and its peak memory."""
-    usage = []
-
-    def run():
-        silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-        _, status, used = os.wait4(os.posix_spawn(L2B, [L2B, *arguments], os.environ, file_actions=silence), 0)
-        assert status == 0, arguments
-        usage.append(used)
-
-    return cost_of(run), usage[0].ru_maxrss // 1024
+    peaks = []
+    return cost_of(lambda: peaks.append(in_a_new_process(run_l2b, *arguments))), *peaks
 
 
 def apply_rules(count, file):
@@ -114,8 +120,7 @@ def time_workers():
     rows = []
     for clients in CLIENTS:
         population.grow_to(clients)
-        with ProcessPoolExecutor(1, get_context("spawn")) as worker:
-            rows.append((f"{clients:,}", *worker.submit(live_as_a_worker).result()))
+        rows.append((f"{clients:,}", *in_a_new_process(live_as_a_worker)))
     table(
         "A web worker. Each client has two accounts and two keys",
         ["Clients", "First answer", "CPU of a reload", "Slowest revocation", "Longest call", "Peak memory"],

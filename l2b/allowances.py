@@ -12,6 +12,7 @@ from l2b import slots
 from l2b.models import Booking
 from l2b.models.overrides import Kind, Override
 from ratelimits import days, readings
+from ratelimits.bulk import among
 from ratelimits.models import Limits
 from ratelimits.readings import Reading
 from ratelimits.store import RedisUnavailable, Store, urgent
@@ -20,7 +21,7 @@ from ratelimits.store import RedisUnavailable, Store, urgent
 def bookings_per_day(account_ids: Sequence[int], first_day: int) -> dict[int, dict[int, int]]:
     rows = (
         Booking.objects.counting()
-        .filter(account__in=account_ids, booked_at__gte=days.start_of(first_day))
+        .filter(among("account", account_ids), booked_at__gte=days.start_of(first_day))
         .values_list("account", TruncDate("booked_at", tzinfo=UTC))
         .annotate(Count("pk"))
     )
@@ -33,7 +34,7 @@ def bookings_per_day(account_ids: Sequence[int], first_day: int) -> dict[int, di
 def granted_searches(account_ids: Sequence[int], now: float) -> readings.Grants:
     in_force = Override.objects.in_force(slots.as_datetime(now))
     grants = defaultdict(list)
-    for grant in in_force.filter(kind=Kind.GRANT_SEARCHES, account__in=account_ids):
+    for grant in in_force.filter(among("account", account_ids), kind=Kind.GRANT_SEARCHES):
         grants[grant.account_id or 0].append((grant.amount or 0, grant.expires_at.timestamp()))
     return dict(grants)
 

@@ -1,19 +1,26 @@
-"""Writing many rows in one statement, several times faster than the ORM's bulk methods.
+"""Choosing and writing many rows in one statement, several times faster than the ORM does.
 
 A row is a dict from column name to a plain value. Fields' own conversions are not applied.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import Model
+from django.db.models import BooleanField, F, Func, Model, Value
 
 Rows = Sequence[Mapping[str, Any]]
 
 ADD = "stored.{0} + excluded.{0}"
 GREATEST = "GREATEST(stored.{0}, excluded.{0})"
+
+
+def among(field: str, ids: Iterable[int]) -> Func:
+    """A filter like `field__in=ids`. The ids go as one parameter, so the ORM does no work for each."""
+    array = Value(f"{{{','.join(map(str, ids))}}}")
+    template = "%(expressions)s::bigint[])"
+    return Func(F(field), array, template=template, arg_joiner=" = ANY(", output_field=BooleanField())
 
 
 def insert(model: type[Model], rows: Rows) -> None:

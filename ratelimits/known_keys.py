@@ -7,15 +7,19 @@ or revocations would stop arriving.
 import logging
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
 
+from ratelimits import collector
 from ratelimits.callers import Caller
 from ratelimits.encryption import Token, WrongEncryptionKey, decrypt
-from ratelimits.models import Account, ApiKey, Environment
+from ratelimits.models import Account, ApiKey, Environment, Limits, Plan
 
 logger = logging.getLogger("l2b.encryption")
+
+SANDBOX = Environment.SANDBOX.value
 
 
 class Signer(NamedTuple):
@@ -34,6 +38,7 @@ class KnownKeys(NamedTuple):
         return [*self.bearers.values(), *(signer.caller for signer in signers)]
 
 
+@collector.paused()
 def load_keys() -> KnownKeys:
     # Keys are read first: an account made between the two queries then has no key, rather than the reverse.
     keys = list(
@@ -45,13 +50,7 @@ def load_keys() -> KnownKeys:
             named=True,
         )
     )
-    accounts = {
-        account.pk: _account_facts(account, account.own_headers, account.client_headers)
-        for account in Account.objects.select_related("client")
-        .prefetch_related("plan")
-        .defer("upstream_headers", "client__upstream_headers")
-        .annotate(own_headers=Token("upstream_headers"), client_headers=Token("client__upstream_headers"))
-    }
+    accounts = _facts_by_account()
     known = KnownKeys({}, {}, set())
     for key in keys:
         if key.account_id not in accounts:
@@ -75,25 +74,43 @@ def _secrets_of(key: Any) -> Iterator[tuple[str, str, datetime | None]]:
         yield key.previous_digest, key.previous_token, min(ends_at, key.expires_at or ends_at)
 
 
-def _account_facts(account: Account, own_headers: str | None, client_headers: str | None) -> dict[str, Any]:
-    client, is_sandbox = account.client, account.environment == Environment.SANDBOX
-    # A client's headers are its live credentials, with which a sandbox key could make real bookings.
-    headers_token = own_headers or (None if is_sandbox else client_headers)
-    headers = _decrypted(headers_token, f"An upstream header of {account}") if headers_token else b"{}"
-    return {
-        "account_id": account.pk,
-        "client_id": client.pk,
-        "client": client.code,
-        "environment": account.environment,
-        "is_sandbox": is_sandbox,
-        "suspended": client.suspended,
-        "live_approved": client.live_approved,
-        "scopes": account.scopes,
-        "allowed_ips": account.allowed_ips,
-        "upstream_headers": orjson.loads(headers) if headers else {},
-        "has_unreadable_secrets": not headers,
-        "limits": account.limits,
-    }
+def _facts_by_account() -> dict[int, dict[str, Any]]:
+    """What each account's callers share. Models would take several times as long to load."""
+    # Plans are read first, since one may be deleted as soon as its accounts have left it.
+    plans = Plan.objects.in_bulk()
+
+    @cache
+    def limits_of(plan_id: int, *own: Any) -> Limits:
+        plan = plans.get(plan_id) or Plan.objects.get(pk=plan_id)
+        return Account(plan=plan, **dict(zip(Limits._fields, own, strict=True))).limits
+
+    rows = Account.objects.values_list(
+        *("pk", "environment", "scopes", "allowed_ips", Token("upstream_headers")),
+        *("client", "client__code", "client__suspended", "client__live_approved"),
+        *(Token("client__upstream_headers"), "plan", *Limits._fields),
+    )
+    facts = {}
+    for pk, environment, scopes, allowed_ips, own_headers, *rest in rows:
+        client_id, client, suspended, live_approved, client_headers, *terms = rest
+        is_sandbox = environment == SANDBOX
+        # A client's headers are its live credentials, with which a sandbox key could make real bookings.
+        token = own_headers or (None if is_sandbox else client_headers)
+        headers = _decrypted(token, f"An upstream header of {client} ({environment})") if token else b"{}"
+        facts[pk] = {
+            "account_id": pk,
+            "client_id": client_id,
+            "client": client,
+            "environment": environment,
+            "is_sandbox": is_sandbox,
+            "suspended": suspended,
+            "live_approved": live_approved,
+            "scopes": scopes,
+            "allowed_ips": allowed_ips,
+            "upstream_headers": orjson.loads(headers) if headers else {},
+            "has_unreadable_secrets": not headers,
+            "limits": limits_of(*terms),
+        }
+    return facts
 
 
 def _decrypted(token: str | None, subject: str) -> bytes:

@@ -37,12 +37,18 @@ class Reading:
     given_back: Counter[int] = field(default_factory=Counter)
     bookings: Counter[int] = field(default_factory=Counter)
     granted_searches: int = 0
+    recorded: Fields = field(default_factory=dict, compare=False)  # what PostgreSQL had already
 
     @classmethod
     def of(
-        cls, fields: Fields, bookings: Mapping[int, int], grants: Iterable[tuple[int, float]]
+        cls,
+        fields: Fields,
+        recorded: Fields,
+        bookings: Mapping[int, int],
+        grants: Iterable[tuple[int, float]],
     ) -> "Reading":
-        reading = cls(bookings=Counter(bookings), granted_searches=sum(amount for amount, _ in grants))
+        granted = sum(amount for amount, _ in grants)
+        reading = cls(bookings=Counter(bookings), granted_searches=granted, recorded=recorded)
         for name, value in fields.items():
             match name.split(":"):
                 case "q", key, day:
@@ -94,7 +100,7 @@ def restore(
         if exists or recorded[pk] or pk in bookings or pk in grants
     }
     return {
-        pk: Reading.of(_as_fields(pairs), bookings.get(pk, {}), grants.get(pk, []))
+        pk: Reading.of(_as_fields(pairs), recorded[pk], bookings.get(pk, {}), grants.get(pk, []))
         for pk, pairs in zip(commands, store.exchange(list(commands.values())), strict=True)
     }
 
@@ -105,12 +111,13 @@ def last_recorded(
     """The meters as PostgreSQL last saw them, for when Redis is down."""
     bookings = count_bookings([account_id], first_day).get(account_id, {})
     grants = find_grants([account_id]).get(account_id, [])
-    return Reading.of(_recorded_fields({account_id: first_day})[account_id], bookings, grants)
+    recorded = _recorded_fields({account_id: first_day})[account_id]
+    return Reading.of(recorded, recorded, bookings, grants)
 
 
 def record(readings: Mapping[int, Reading]) -> None:
-    """Write restored meters to PostgreSQL."""
-    keys = set(ApiKey.objects.filter(account__in=list(readings)).values_list("pk", flat=True))
+    """Write to PostgreSQL what it lacks of restored meters."""
+    keys = set(ApiKey.objects.filter(bulk.among("account", readings)).values_list("pk", flat=True))
     requests = [
         {
             "key_id": key,
@@ -121,11 +128,14 @@ def record(readings: Mapping[int, Reading]) -> None:
         for reading in readings.values()
         for (key, day), count in reading.requests.items()
         if key in keys
+        if count != reading.recorded.get(f"q:{key}:{day}") or _if_on(day, reading.last_used.get(key))
     ]
     searches = [
         {"account_id": pk, "day": days.date_of(day), "charged": count, "given_back": reading.given_back[day]}
         for pk, reading in readings.items()
         for day, count in reading.charged.items()
+        if (count, reading.given_back[day])
+        != (reading.recorded.get(f"s:{day}"), reading.recorded.get(f"r:{day}"))
     ]
     bulk.upsert(DailyRequests, requests, unique=["key_id", "day"], merge=bulk.GREATEST)
     bulk.upsert(DailySearches, searches, unique=["account_id", "day"], merge=bulk.GREATEST)
@@ -134,11 +144,11 @@ def record(readings: Mapping[int, Reading]) -> None:
 def _recorded_fields(oldest: Mapping[int, int]) -> defaultdict[int, Fields]:
     fields: defaultdict[int, Fields] = defaultdict(dict)
     since = days.date_of(min(oldest.values(), default=0))
-    requests = DailyRequests.objects.filter(key__account__in=list(oldest), day__gte=since)
+    requests = DailyRequests.objects.filter(bulk.among("key__account", oldest), day__gte=since)
     for pk, key, day, count in requests.values_list("key__account", "key", "day", "requests"):
         if (number := days.number_of(day)) >= oldest[pk]:
             fields[pk][f"q:{key}:{number}"] = count
-    searches = DailySearches.objects.filter(account__in=list(oldest), day__gte=since)
+    searches = DailySearches.objects.filter(bulk.among("account", oldest), day__gte=since)
     for pk, day, charged, given_back in searches.values_list("account", "day", "charged", "given_back"):
         if (number := days.number_of(day)) >= oldest[pk]:
             fields[pk] |= {f"s:{number}": charged, f"r:{number}": given_back}

@@ -14,6 +14,8 @@ def run(options: dict[str, Any], out: OutputWrapper) -> None:
         evaluated += len(review.steps)
         for step in review.steps:
             if step.is_transition:
-                out.write(f"{step.dimension}: {step.previous_state} -> {step.dimension.state}")
+                dimension = step.dimension
+                name = f"{review.accounts[dimension.account_id]} {dimension.carrier} {dimension.action}"
+                out.write(f"{name}: {step.previous_state} -> {dimension.state}")
     window_end = usage.timestamp(slots.as_datetime(slots.latest_complete(now)))
     out.write(f"Evaluated {evaluated} dimension(s) up to {window_end}.")

@@ -1,15 +1,17 @@
 """Working out how a document differs from what is stored, and writing the difference."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
-from django.db.models import Model, ProtectedError
+from django.db.models import Field, Model, ProtectedError
 
 from l2b.config import values
 from l2b.config.sections import Entry, Section, installed_sections
+from ratelimits import bulk
 from ratelimits.models import Plan, Revision
 
 MOST_PROBLEMS = 50
@@ -39,6 +41,15 @@ class SectionChanges:
         unnamed = (row for identity, row in self.rows.items() if identity not in self.places)
         return [row for row in unnamed if self.section.is_listed_when_absent(row)]
 
+    def write_updates(self) -> None:
+        """One statement for each set of changed columns, since a secret that is rewritten looks changed."""
+        alike = defaultdict(list)
+        for row, before in self.updated:
+            columns = dict(_column(self.section.fields[name], getattr(row, name)) for name in before)
+            alike[tuple(columns)].append(columns | {"id": row.pk})
+        for rows in alike.values():
+            bulk.update(self.section.model, rows)
+
 
 class ChangeSet:
     """Make and write it inside one transaction."""
@@ -64,8 +75,7 @@ class ChangeSet:
     def write(self) -> None:
         for model, changes in self.by_model.items():
             model.objects.bulk_create(changes.created, batch_size=1000)
-            for row, before in changes.updated:
-                row.save(update_fields=list(before))
+            changes.write_updates()
         for model, changes in reversed(self.by_model.items()):
             try:
                 model.objects.filter(pk__in=[row.pk for row in self._removed(changes)]).delete()
@@ -157,6 +167,12 @@ class ChangeSet:
 def _stored_rows(section: Section) -> dict[Identity, Model]:
     rows = section.stored()
     return {tuple(_identity_part(name, getattr(row, name)) for name in section.identity): row for row in rows}
+
+
+def _column(model_field: "Field[Any, Any]", value: Any) -> tuple[str, Any]:
+    """Its name, and the value as it is stored: a reference as an id, and a secret encrypted."""
+    stored = value.pk if isinstance(value, Model) else model_field.get_prep_value(value)
+    return model_field.attname, stored
 
 
 def _identity_part(name: str, value: Any) -> str:

@@ -7,10 +7,10 @@ from django.db import transaction
 
 from l2b import allowances, contracts, payments, signals, slots
 from l2b.evaluation.adoption import adopt_rules, settle_lapsed
-from l2b.evaluation.counts import in_batches, lock_accounts, move_counts
+from l2b.evaluation.counts import accounts_by_id, in_batches, lock_accounts, move_counts
 from l2b.evaluation.review import Review
 from l2b.rulebook import rulebook
-from ratelimits import readings
+from ratelimits import collector, readings
 from ratelimits.models import Account
 from ratelimits.store import patient
 
@@ -26,8 +26,9 @@ def prepare() -> list[list[int]]:
     return in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))
 
 
+@collector.paused()
 def evaluate_batch(account_ids: Sequence[int], slot: int, now: float) -> Review:
-    accounts = Account.objects.select_related("client", "plan").in_bulk(account_ids)
+    accounts = accounts_by_id(account_ids)
     meters = allowances.recount(patient, {pk: account.limits for pk, account in accounts.items()}, now)
     move_counts(list(accounts))
     with transaction.atomic():

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from django.db import connection, transaction
 
 from l2b import slots
-from l2b.evaluation.counts import in_batches, lock_accounts
+from l2b.evaluation.counts import accounts_by_id, in_batches, lock_accounts
 from l2b.evaluation.review import Review
 from l2b.models import Dimension
 from l2b.models.overrides import Kind, Override
@@ -16,7 +16,6 @@ from l2b.rulebook import Rulebook, rulebook
 from ratelimits import housekeeping, readings
 from ratelimits.errors import Refusal
 from ratelimits.mirrors import DATABASE_OUTAGE, watcher
-from ratelimits.models import Account
 from ratelimits.store import RedisUnavailable, urgent
 
 
@@ -64,9 +63,7 @@ def _watched_accounts() -> list[int]:
 def _adopt(account_ids: Sequence[int], now: float) -> Review:
     lock_accounts(account_ids)
     # Not the shared mirror: it must not see rules that may yet be rolled back.
-    review = Review(
-        Account.objects.select_related("client", "plan").in_bulk(account_ids), Rulebook.load(), now
-    )
+    review = Review(accounts_by_id(account_ids), Rulebook.load(), now)
     review.adopt_changes()
     return review
 

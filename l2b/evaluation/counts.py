@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from django.db import transaction
+from django.db.models import Count
 
 from l2b import slots
 from l2b.models import CountProgress, Dimension, SlotCount, UnidentifiedCalls
@@ -11,6 +12,7 @@ from l2b.models.counts import CarrierDay
 from l2b.policy import State
 from l2b.tally import Outcome
 from ratelimits import bulk, days
+from ratelimits.models import Account
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Script, patient
 
@@ -22,16 +24,35 @@ Counts = defaultdict[tuple[int, str, str], defaultdict[int, Counter[str]]]
 NEVER_EVALUATED = {"state": State.NORMAL, "rising": 0, "falling": 0, "requests": 0, "paid_orders": 0}
 
 OUTCOMES = [outcome.value for outcome in Outcome]
-ACCOUNTS_PER_BATCH = 100
+# Large enough to spread the cost of a batch's queries, and small enough to bound its memory and its locks.
+ACCOUNTS_PER_BATCH = 500
+DIMENSIONS_PER_BATCH = 5000
 
 
 def in_batches(ids: list[int]) -> list[list[int]]:
-    return [ids[start : start + ACCOUNTS_PER_BATCH] for start in range(0, len(ids), ACCOUNTS_PER_BATCH)]
+    """An account is never split, however many dimensions it has."""
+    dimensions = Dimension.objects.filter(bulk.among("account", ids))
+    sizes = Counter(dict(dimensions.values_list("account").annotate(size=Count("*"))))
+    batches: list[list[int]] = []
+    room = 0
+    for pk in ids:
+        if not batches or len(batches[-1]) == ACCOUNTS_PER_BATCH or sizes[pk] > room:
+            batches.append([])
+            room = DIMENSIONS_PER_BATCH
+        batches[-1].append(pk)
+        room -= sizes[pk]
+    return batches
+
+
+def accounts_by_id(ids: Sequence[int]) -> dict[int, Account]:
+    accounts = Account.objects.filter(bulk.among("pk", ids)).select_related("client", "plan")
+    # Evaluation needs no secret, and must go on even if one cannot be decrypted.
+    return accounts.defer("upstream_headers", "client__upstream_headers").in_bulk()
 
 
 def lock_accounts(account_ids: Sequence[int]) -> dict[int, int]:
     """Hold off other evaluations of these accounts until commit. Returns the last batch each has moved."""
-    progress = CountProgress.objects.filter(account__in=account_ids)
+    progress = CountProgress.objects.filter(bulk.among("account", account_ids))
     if missing := set(account_ids).difference(progress.values_list("account", flat=True)):
         CountProgress.objects.bulk_create(map(CountProgress, sorted(missing)), ignore_conflicts=True)
     return dict(progress.select_for_update().order_by("account").values_list("account", "last_batch"))
@@ -124,5 +145,5 @@ def _dimension_ids(counts: Mapping[tuple[int, str, str], Iterable[int]]) -> dict
     ]
     unique = ["account_id", "carrier", "action"]
     bulk.upsert(Dimension, rows, unique=unique, merge=bulk.GREATEST, only=["last_slot"])
-    stored = Dimension.objects.filter(account__in={pk for pk, _, _ in counts})
+    stored = Dimension.objects.filter(bulk.among("account", {pk for pk, _, _ in counts}))
     return {(pk, carrier, action): id_ for pk, carrier, action, id_ in stored.values_list(*unique, "pk")}

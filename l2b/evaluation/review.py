@@ -12,7 +12,8 @@ from django.db.models import Q
 
 from l2b import decisions, signals, slots
 from l2b.decisions import Decision
-from l2b.evaluation import windows
+from l2b.evaluation import records, windows
+from l2b.evaluation.records import Record
 from l2b.models import AppliedTerms, Dimension, Snapshot
 from l2b.models.dimensions import Evaluated, Reason
 from l2b.models.overrides import Kind
@@ -50,7 +51,7 @@ REPRIEVE_ENDED: dict[str, Reason] = {Kind.EXEMPT: Reason.EXEMPTION_ENDED, Kind.C
 class Step(NamedTuple):
     """What a review did to one dimension, which already holds the outcome."""
 
-    dimension: Dimension
+    dimension: Record
     previous_state: str
     previous_mode: str | None  # None where no rule applied
     mode: str | None
@@ -79,7 +80,9 @@ class Review:
             | Q(requests__gt=0)
             | Q(last_slot__gt=self.now - LONGEST_WINDOW)
         )
-        self.dimensions = list(Dimension.objects.filter(may_be_active, account__in=list(accounts)))
+        self.dimensions = records.load(
+            Dimension.objects.filter(may_be_active, bulk.among("account", accounts))
+        )
         used = AppliedTerms.objects.filter(pk__in={dimension.terms_id or 0 for dimension in self.dimensions})
         self._terms: dict[int | None, Terms] = {applied.pk: applied.values for applied in used}
         self._new_terms: dict[int, Terms] = {}
@@ -121,17 +124,17 @@ class Review:
         }
         return [effect for effect, dimensions in effects.items() if dimensions]
 
-    def terms_used(self, dimension: Dimension) -> Terms | None:
+    def terms_used(self, dimension: Record) -> Terms | None:
         return self._terms.get(dimension.terms_id)
 
-    def _rulings(self) -> Iterator[tuple[Dimension, Ruling]]:
+    def _rulings(self) -> Iterator[tuple[Record, Ruling]]:
         now = self.now.timestamp()
         for dimension in self.dimensions:
             account = self.accounts[dimension.account_id]
             scope = account.environment, account.client_id, dimension.carrier, dimension.action
             yield dimension, self.rules.ruling(*scope, now)
 
-    def _lags(self, dimension: Dimension, ruling: Ruling) -> bool:
+    def _lags(self, dimension: Record, ruling: Ruling) -> bool:
         forced_state = dimension.state if dimension.override == Kind.FORCE else ""
         if (forced_state, dimension.granted_orders) != (ruling.forced_state, ruling.granted_orders):
             return True
@@ -139,7 +142,7 @@ class Review:
         return dimension.state != State.NORMAL and adopted != (_mode(ruling.terms), ruling.override)
 
     def _step(
-        self, dimension: Dimension, ruling: Ruling, totals: tuple[int, int], end: datetime, may_advance: bool
+        self, dimension: Record, ruling: Ruling, totals: tuple[int, int], end: datetime, may_advance: bool
     ) -> None:
         before, previous_mode, mode = (
             dimension.standing,
@@ -166,7 +169,7 @@ class Review:
         self._note_terms(dimension, measure)
         self.steps.append(Step(dimension, before.state, previous_mode, mode, reason))
 
-    def _note_terms(self, dimension: Dimension, measure: Measure | None) -> None:
+    def _note_terms(self, dimension: Record, measure: Measure | None) -> None:
         dimension.usage_percent = float(measure.usage_percent) if measure else None
         dimension.terms_id = AppliedTerms.id_of(measure.terms) if measure else None
         if measure and dimension.terms_id and dimension.terms_id not in self._terms:
@@ -218,17 +221,17 @@ def _hours(terms: Terms | None) -> int:
     return terms.window_hours if terms else HOURS_WITHOUT_A_RULE
 
 
-def _totals(due: list[tuple[Dimension, Ruling]], end: datetime) -> dict[int, tuple[int, int]]:
+def _totals(due: list[tuple[Record, Ruling]], end: datetime) -> dict[int, tuple[int, int]]:
     return windows.totals({dimension: _hours(ruling.terms) for dimension, ruling in due}, end)
 
 
-def _why_mode_changed(dimension: Dimension, ruling: Ruling) -> Reason:
+def _why_mode_changed(dimension: Record, ruling: Ruling) -> Reason:
     if _mode(ruling.terms) == Mode.ENFORCE:
         return REPRIEVE_ENDED.get(dimension.override, Reason.RULE_CHANGED)
     return REPRIEVE_STARTED.get(ruling.override, Reason.RULE_CHANGED)
 
 
-def _is_at_rest(dimension: Dimension, ruling: Ruling, slot: datetime) -> bool:
+def _is_at_rest(dimension: Record, ruling: Ruling, slot: datetime) -> bool:
     if (
         dimension.requests
         or dimension.state != State.NORMAL

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 
 from django.db.models import Count, Sum
 
-from l2b.models import Booking, Dimension, SlotCount
+from l2b.evaluation.records import Record
+from l2b.models import Booking, SlotCount
+from ratelimits.bulk import among
 
 
-def totals(hours: Mapping[Dimension, int], end: datetime) -> dict[int, tuple[int, int]]:
+def totals(hours: Mapping[Record, int], end: datetime) -> dict[int, tuple[int, int]]:
     """By id, each dimension's requests and paid orders in its own number of hours up to `end`."""
     found = {}
     for length in set(hours.values()):
@@ -21,18 +23,16 @@ def totals(hours: Mapping[Dimension, int], end: datetime) -> dict[int, tuple[int
     return found
 
 
-def _requests(dimensions: Collection[Dimension], start: datetime, end: datetime) -> Counter[int]:
+def _requests(dimensions: Collection[Record], start: datetime, end: datetime) -> Counter[int]:
     counts = SlotCount.objects.filter(
-        dimension__in=[dimension.pk for dimension in dimensions], slot__gt=start, slot__lte=end
+        among("dimension", (dimension.pk for dimension in dimensions)), slot__gt=start, slot__lte=end
     )
     return Counter(dict(counts.values_list("dimension").annotate(Sum("live"))))
 
 
-def _paid_orders(
-    dimensions: Collection[Dimension], start: datetime, end: datetime
-) -> Counter[tuple[int, str]]:
+def _paid_orders(dimensions: Collection[Record], start: datetime, end: datetime) -> Counter[tuple[int, str]]:
     bookings = Booking.objects.counting().filter(
-        account__in={dimension.account_id for dimension in dimensions},
+        among("account", {dimension.account_id for dimension in dimensions}),
         booked_at__gt=start,
         booked_at__lte=end,
     )
