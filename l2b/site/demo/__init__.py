@@ -1,9 +1,12 @@
-"""`l2b up --demo`: three partners with two days of history, a supplier, and traffic between them."""
+"""`l2b up --demo`: three partners with a week of history, a supplier, and traffic between them."""
 
+import os
 import secrets
 import threading
 import time
+from pathlib import Path
 from typing import Self
+from urllib.parse import unquote, urlsplit
 
 from django.apps import apps
 from django.contrib.auth import get_user_model
@@ -11,6 +14,8 @@ from django.db import transaction
 
 from l2b.site.demo import seed, traffic
 from l2b.site.demo.supplier import Supplier
+from ratelimits.models import Environment
+from webhooks.models import Channel
 
 OPS_LOGIN = "demo-ops"
 PARTNER_LOGIN = "demo-partner"
@@ -20,11 +25,14 @@ class Demo:
     def __init__(self, url: str) -> None:
         self.url = url
         self.supplier = Supplier()
+        self.mail_folder = _mail_folder()
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
         self.keys = seed.plant(self.supplier.url, time.time())
         self.passwords = _make_logins()
+        if self.mail_folder:
+            _add_mail_channels()
         self.supplier.start()
         return self
 
@@ -51,12 +59,26 @@ class Demo:
             "",
             "Within a minute, on VJ VERIFY",
             *(f"  {partner.code:<12}{partner.story}" for partner in seed.PARTNERS),
+            *(["", f"Mail, such as their notices, lands in {self.mail_folder}"] if self.mail_folder else []),
             "",
             "Try",
             f"  curl -i {self.url}/getOffers.do -H 'Authorization: Bearer {self.keys[first, 'live']}' "
             f"-H 'Content-Type: application/json' -d '{body}'",
         ]
         return "\n".join(lines)
+
+
+def _mail_folder() -> Path | None:
+    """None where mail really leaves the machine, which the demo's must not."""
+    url = urlsplit(os.environ.get("EMAIL_URL", ""))
+    return Path(unquote(url.path)).resolve() if url.scheme == "filemail" else None
+
+
+def _add_mail_channels() -> None:
+    for client in seed.clients():
+        for environment in Environment:
+            address = f"alerts@{client.code.lower()}.example"
+            client.channels.create(environment=environment, kind=Channel.Kind.EMAIL, target=address)
 
 
 @transaction.atomic

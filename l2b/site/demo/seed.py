@@ -21,7 +21,9 @@ from ratelimits.models import Account, Client, DailySearches, Environment
 
 UPSTREAM = "demo-supplier"
 HOUR = 3600
-HISTORY_HOURS = 48
+HISTORY_HOURS = 7 * 24  # the card's window
+EVALUATED_HOURS = 48  # the longest chart
+HOURS_BETWEEN_5J_ORDERS = 12
 # These match demo.toml.
 LIMIT, BASE_ORDERS = 80, 2
 
@@ -30,7 +32,7 @@ class Profile(NamedTuple):
     code: str
     story: str
     hours_between_orders: int
-    usage_yesterday: int
+    usage_before: int
     usage_now: int
     pays_above: float  # the ratio at which its traffic starts to book
 
@@ -63,11 +65,14 @@ def plant(supplier_url: str, now: float) -> dict[tuple[str, str], str]:
     for partner in PARTNERS:
         _write_history(live[partner.code], partner, hours)
     rules = Rulebook.load()
-    for hour in hours:
+    for hour in hours[-EVALUATED_HOURS - 1 :]:
         Review({account.pk: account for account in live.values()}, rules, hour).evaluate(
             slots.as_datetime(hour)
         )
-    return {(account.client.code, account.environment): issue_key(account).secret for account in accounts}
+    return {
+        (account.client.code, account.environment): issue_key(account, name="Web shop").secret
+        for account in accounts
+    }
 
 
 def _refuse_real_data(paths: list[str]) -> None:
@@ -84,10 +89,11 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
     counts: Counts = defaultdict(lambda: defaultdict(Counter))
     searches: Counter[int] = Counter()
     bookings = []
+    searches_per_verify = {days.number_at(hour): chance.randrange(5, 10) for hour in hours}
     allowed_per_hour = LIMIT * (24 // partner.hours_between_orders + BASE_ORDERS) / 24
     for position, hour in enumerate(hours):
         is_today = position > len(hours) - 25
-        usage = partner.usage_now if is_today else partner.usage_yesterday
+        usage = partner.usage_now if is_today else partner.usage_before
         # Whole calls each hour, adding up to the intended total.
         rate = allowed_per_hour * usage / 100
         verifies = round(rate * (position + 1)) - round(rate * position)
@@ -96,10 +102,13 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
         )
         counts[account.pk, "VJ", "GET_OFFERS"][hour][Outcome.LIVE] = chance.randrange(verifies // 2 + 1)
         counts[account.pk, "5J", "VERIFY"][hour][Outcome.LIVE] = chance.randrange(2, 6)
-        searches[days.number_at(hour)] += verifies * 3
-        if position % partner.hours_between_orders == 0:
-            counts[account.pk, "VJ", "ORDER"][hour][Outcome.LIVE] = 1
-            bookings.append(ledger.Entry(account.pk, f"DEMO{position:04}", "VJ", slots.as_datetime(hour)))
+        day = days.number_at(hour)
+        searches[day] += verifies * searches_per_verify[day]
+        for carrier, gap in (("VJ", partner.hours_between_orders), ("5J", HOURS_BETWEEN_5J_ORDERS)):
+            if position % gap == 0:
+                counts[account.pk, carrier, "ORDER"][hour][Outcome.LIVE] = 1
+                reference = f"{carrier}DEMO{position:04}"
+                bookings.append(ledger.Entry(account.pk, reference, carrier, slots.as_datetime(hour)))
     add_counts(counts)
     ledger.record(bookings)
     DailySearches.objects.bulk_create(
