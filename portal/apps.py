@@ -8,4 +8,4 @@ class PortalConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from portal import channel_alerts  # noqa: F401
+        from portal import channel_alerts, retention  # noqa: F401

@@ -85,12 +85,12 @@ GUIDE = [
             "(paid orders + base)` over a sliding window, and `usage = ratio / limit`. These are the usual "
             "thresholds. Each dimension's page in the portal shows its own."
         ),
-        [_("From"), _("To"), _("When usage is")],
+        [_("Change"), _("When usage is")],
         [
-            ["NORMAL", "WARNING", _("80 percent or more, at one evaluation")],
-            ["WARNING", "CONTROL", _("100 percent or more, at three evaluations in a row")],
-            ["CONTROL", "WARNING", _("Below 90 percent, at three in a row")],
-            ["WARNING", "NORMAL", _("Below 70 percent, at three in a row")],
+            ["NORMAL → WARNING", _("80 percent or more, at one evaluation")],
+            ["WARNING → CONTROL", _("100 percent or more, at three evaluations in a row")],
+            ["CONTROL → WARNING", _("Below 90 percent, at three in a row")],
+            ["WARNING → NORMAL", _("Below 70 percent, at three in a row")],
         ],
         [
             _("Only successful live requests count. Degraded, rejected, failed and replayed ones do not."),

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.urls import URLPattern, include, path
+from django.urls import URLPattern, include, path, re_path
 
 from portal import responses
 from portal.views import (
@@ -78,4 +78,6 @@ urlpatterns = [
     page("join/<token>/", accounts.join, "join"),
     page("clients/<client>/", accounts.client_home, "client"),
     path("clients/<client>/<environment>/", include(of_an_account)),
+    # Only under the portal's own names, since a project may mount other pages at the same prefix.
+    re_path(r"^(?:clients|join|login|password)(?:/|$)", responses.protected(responses.mistyped)),
 ]

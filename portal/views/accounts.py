@@ -60,10 +60,10 @@ class LoginForm(auth_forms.AuthenticationForm):
 
 
 class Login(auth_views.LoginView):
-    template_name = "portal/accounts/login.html"
+    template_name = DOOR
     form_class = LoginForm
     next_page = "l2b_portal:home"
-    extra_context = {"title": _("Log in"), "submit": _("Log in")}
+    extra_context = {"title": _("Log in"), "submit": _("Log in"), "offers_reset": True}
 
 
 class Logout(auth_views.LogoutView):
@@ -106,7 +106,8 @@ class ResetPassword(auth_views.PasswordResetConfirmView):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
         if not self.validlink:
-            return context | {"title": _("This link no longer works"), "lead": _("Ask for a new one.")}
+            reason = _("It was used or has expired.")
+            return context | {"title": _("This link no longer works"), "lead": reason, "offers_reset": True}
         return context | {"title": _("Choose a new password"), "submit": _("Save password")}
 
     def form_valid(self, form: Any) -> HttpResponse:

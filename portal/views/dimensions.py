@@ -18,7 +18,7 @@ from l2b import overrides, slots, waste
 from l2b.conf import conf
 from l2b.models import Carrier, Dimension
 from l2b.models.dimensions import Reason
-from l2b.policy import Action, Measure, Mode, Standing, State
+from l2b.policy import Action, Measure, Mode, OnMiss, Standing, State
 from l2b.policy.states import SEVERITY
 from l2b.sheets.writing import download
 from portal import charts, history
@@ -50,10 +50,19 @@ def seen_by(account: Account) -> QuerySet[Dimension]:
     return seen.order_by(severity.desc(), F("usage_percent").desc(), "carrier", "action")
 
 
-def is_controllable(dimension: Dimension) -> bool:
-    """Whether CONTROL stops its calls from going live."""
-    is_enforced = dimension.terms is not None and dimension.terms.mode == Mode.ENFORCE
-    return is_enforced and dimension.action != Action.ORDER
+def consequence(dimension: Dimension, now: float) -> StrOrPromise:
+    """What WARNING or CONTROL now means for its calls."""
+    if dimension.action == Action.ORDER:
+        return _("Orders always go live, whatever the state.")
+    if dimension.terms is None or dimension.terms.mode != Mode.ENFORCE:
+        return _("Control is not enforced here, so every call still goes live.")
+    if dimension.evaluated_at and now - dimension.evaluated_at.timestamp() > slots.decision_lifetime():
+        return _("Evaluation is running late. Until it catches up, these figures are old and calls go live.")
+    if dimension.state == State.WARNING:
+        return _("Calls still go live, but staying over the limit leads to CONTROL.")
+    if dimension.terms.on_miss == OnMiss.LIVE:
+        return _("Repeated requests get a stored result, and only new ones go live.")
+    return _("Repeated requests get a stored result, and new ones are rejected with 907.")
 
 
 def as_rows(dimensions: list[Dimension]) -> list[dict[str, Any]]:
@@ -128,7 +137,7 @@ class DimensionDetail(Page):
             "carrier": Carrier.objects.filter(code=dimension.carrier).first(),
             "measure": measure,
             "terms": terms,
-            "is_controllable": is_controllable(dimension),
+            "consequence": consequence(dimension, now),
             "force": overrides.forces(self.account, dimension.carrier, dimension.action).first(),
             "forecast": forecast(dimension, now),
             "streaks": streaks(dimension.standing, measure),

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from l2b import slots
+from l2b import allowances, slots
 from l2b.policy import State
 from l2b.usage import Usage
 from portal import charts
@@ -52,7 +52,7 @@ class Overview(Page):
             ],
             "rows": dimensions.as_rows(worst),
             "alerts": [
-                (dimension, dimensions.is_controllable(dimension))
+                (dimension, dimensions.consequence(dimension, now))
                 for dimension in worst[:MOST_ALERTS]
                 if dimension.state != State.NORMAL
             ],
@@ -67,9 +67,18 @@ class Overview(Page):
             "ratio": round(sum(daily) / searches["bookings"], 1) if searches["bookings"] else None,
             "leaving_searches": reading.searches(oldest),
             "leaving_bookings": reading.bookings[oldest],
-            "remaining_tomorrow": replace(usage, today=usage.today + 1).searches["remaining"],
+            "remaining_tomorrow": self._at_midnight(usage).searches["remaining"],
             "days": [
                 bar | {"date": days.date_of(day), "searches": count, "bookings": reading.bookings[day]}
                 for day, count, bar in zip(usage.window, daily, charts.bars(daily), strict=True)
             ],
         }
+
+    def _at_midnight(self, usage: Usage) -> Usage:
+        """Without the oldest day, and without the grants that will have expired."""
+        tomorrow, reading = usage.today + 1, usage.reading
+        if usage.granted_searches:
+            lasting = allowances.granted_searches([self.account.pk], days.start_of(tomorrow).timestamp())
+            granted = sum(amount for amount, _expiry in lasting.get(self.account.pk, ()))
+            reading = replace(reading, granted_searches=granted)
+        return replace(usage, reading=reading, today=tomorrow)

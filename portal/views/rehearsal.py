@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from l2b import overrides
 from l2b.models import Carrier
+from l2b.models.carriers import SANDBOX_CARRIERS
 from l2b.models.choices import ACTIONS
 from l2b.policy import State
 from portal.views.base import Action, Change, Page
@@ -34,13 +35,14 @@ class Rehearsal(Page):
         return {"forces": overrides.forces(self.account).filter(reason=REASON)}
 
 
+def _carriers() -> list[tuple[str, str]]:
+    """The test supplier's come first, since they have inventory to call."""
+    names = SANDBOX_CARRIERS | dict(Carrier.objects.values_list("code", "name"))
+    return [(code, f"{code} {name}") for code, name in names.items()]
+
+
 class RehearsalForm(forms.Form):
-    carrier = forms.ChoiceField(
-        label=_("Carrier"),
-        choices=lambda: [
-            (carrier.code, f"{carrier.code} {carrier.name}") for carrier in Carrier.objects.all()
-        ],
-    )
+    carrier = forms.ChoiceField(label=_("Carrier"), choices=_carriers)
     action = forms.ChoiceField(label=_("Action"), choices=ACTIONS)
     state = forms.ChoiceField(
         label=_("State"),

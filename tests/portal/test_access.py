@@ -134,11 +134,40 @@ def test_one_person_has_a_role_in_each_client(owner):
     assert owner.get("create_key").status_code == 200
 
 
-def test_a_change_needs_the_forms_token_even_without_the_middleware(api, owner, settings):
-    settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if "Csrf" not in name]
-    strict = Http(enforce_csrf_checks=True)
+@pytest.mark.parametrize("has_middleware", [True, False])
+def test_every_change_needs_the_forms_token_and_a_refusal_is_explained(
+    parts, owner, settings, has_middleware
+):
+    settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if has_middleware or "Csrf" not in name]
+    strict, before = Http(enforce_csrf_checks=True), everything()
     strict.force_login(owner.user)
-    assert strict.post(owner.url("revoke_key", api.key.public_id)).status_code == 403
+    doors = ["login", "logout", "password", "password/forgot", "join/token"]
+    for url in [*(url for url, *_ in walk(parts)), *(f"/portal/{door}/" for door in doors)]:
+        response = strict.post(url)
+        assert (response.status_code, "This form has expired" in response.text) == (403, True), url
+    assert everything() == before
+
+    revoke = owner.url("revoke_key", parts["key"], environment="sandbox")
+    token = re.search(r'csrfmiddlewaretoken" value="(\w+)', strict.get(revoke).text)[1]
+    assert strict.post(revoke, {"csrfmiddlewaretoken": token}).status_code == 302
+
+
+def test_a_mistyped_address_gets_the_portals_own_page(owner):
+    response = owner.http.get(owner.url("overview") + "kyes", follow=True)
+    assert (response.status_code, "Back to the portal" in words(response)) == (404, True)
+    for url in (owner.url("keys"), "/portal/login/"):
+        assert owner.http.get(url.rstrip("/")).url == url
+
+
+def test_odd_input_breaks_no_page(parts, owner):
+    names = "page hours month reference name kind days target secret keyword email role cap message minutes"
+    for odd in ("\0", "9" * 5000, "<b>\N{ROCKET}%s{0}"):
+        values = dict.fromkeys(names.split(), odd)
+        for url, view, _ in walk(parts):
+            is_form = issubclass(view, Change) and view.form_class.base_fields
+            response = (owner.http.post if is_form else owner.http.get)(url, values)
+            assert response.status_code < 500
+            assert "<b>\N{ROCKET}" not in response.getvalue().decode()
 
 
 def test_static_files_on_another_host_are_allowed_and_nothing_else_is(client, settings):

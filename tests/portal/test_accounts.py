@@ -1,10 +1,13 @@
 import re
 
 import pytest
+from axes.models import AccessLog
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError
 from django.test import Client as Http
+from django.utils import timezone
 
+from l2b import tasks
 from portal.models import Membership
 from tests.portal.people import PASSWORD, Person, secret_in, words
 from tests.support.api import configure, l2b
@@ -26,6 +29,22 @@ def test_logging_in_leads_to_the_live_card_however_the_address_is_capitalised(ow
         "/portal/login/", {"username": " Owner@Acme.example", "password": PASSWORD}, follow=True
     )
     assert page.redirect_chain[-1][0] == "/portal/clients/ACME/live/"
+
+
+def test_logging_in_or_out_never_leads_to_another_site(owner, client):
+    credentials = {"username": "owner@acme.example", "password": PASSWORD}
+    assert client.post("/portal/login/?next=//elsewhere.example/", credentials).url == "/portal/"
+    assert client.post("/portal/logout/", {"next": "https://elsewhere.example/"}).url == "/portal/login/"
+
+
+def test_expired_invitations_and_old_logins_are_pruned(owner, clock):
+    invite(owner, "old@acme.example"), log_in("owner@acme.example")
+    clock.advance(36 * 86400)
+    owner.http.force_login(owner.user)
+    invite(owner, "new@acme.example")
+    tasks.prune.apply()
+    assert [invitation.email for invitation in owner.client.invitations.all()] == ["new@acme.example"]
+    assert [login.attempt_time for login in AccessLog.objects.all()] == [timezone.now()]
 
 
 def test_someone_in_no_client_is_told_so(admin_client):
@@ -130,7 +149,7 @@ def test_a_forgotten_password_is_reset_once_by_one_mail(owner, client, mailoutbo
     link = re.search(r"https://api.example.com(/\S+)", mail.body)[1]
     client.post(client.get(link).url, NEW)
     assert log_in("owner@acme.example", NEW["new_password1"]) == 302
-    assert "no longer works" in words(Http().get(link))
+    assert "It was used or has expired. Ask for a new link" in words(Http().get(link))
     assert owner.get("overview").status_code == 302
 
 

@@ -51,8 +51,17 @@ def test_a_new_key_works_and_reloading_makes_no_second_one(api, portal):
     assert api.account.keys.count() == 2
 
 
+def test_a_new_channel_is_asked_only_for_what_its_kind_uses(owner, portal, live_url):
+    portal.goto(live_url + owner.url("add_channel"))
+    extras = "secret", "keyword", "language"
+    for kind, asked in {"Webhook": ["secret"], "Email": ["language"], "DingTalk": [*extras]}.items():
+        portal.get_by_label(kind, exact=True).check()
+        assert [name for name in extras if portal.is_visible(f"#id_{name}")] == asked
+
+
 def test_forcing_control_in_the_sandbox_gives_degraded_and_907(api, portal, upstream):
-    configure(f'[[upstream]]\nname = "supplier"\nsandbox_url = "{upstream.url}"')
+    sandbox_side = f'sandbox_url = "{upstream.url}"\nsandbox_headers = {{ X-Test = "1" }}'
+    configure(f'[[upstream]]\nname = "supplier"\n{sandbox_side}')
     portal.get_by_role("link", name="Sandbox").click()
     sandbox = create_key(portal)
     assert sandbox.offers("VJ").json()["status"] == 0
@@ -79,8 +88,10 @@ def test_no_page_is_wider_than_a_phone(api, owner, clock, portal, live_url):
     api.verify(), api.verify(), api.pay("VJ-" + "long" * 40)
     api.verify(), api.verify()
     clock.evaluate(4)
+    owner.post("add_channel", kind="email", target="long" * 15 + "@acme.example", language="en")
     portal.set_viewport_size({"width": 360, "height": 740})
     paths = portal.locator("nav a").evaluate_all("links => links.map(link => link.pathname)")
+    paths.append(owner.url("channel", owner.client.channels.get().pk))
     for path in [*paths, owner.url("dimension", "VJ", "VERIFY"), owner.url("operation", "orderFlight")]:
         portal.goto(live_url + path)
         assert portal.evaluate("document.documentElement.scrollWidth") == 360, path

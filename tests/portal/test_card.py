@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -33,6 +34,17 @@ def test_what_the_card_says_of_midnight_comes_true(api, owner, clock):
     assert "in 12 h, 10 Mar drops out with its 2 searches and 1 booking. That would leave you 699." in page
     clock.advance(12 * 3600)
     assert api.usage()["searches"]["remaining"] == 699
+
+
+@pytest.mark.parametrize(("hours", "left"), [(11, 700), (13, 750)])
+def test_a_grant_counts_toward_tomorrow_only_if_it_lasts(api, owner, clock, hours, left):
+    until = timezone.now() + timedelta(hours=hours)
+    overrides.start(
+        Override(kind="grant_searches", account=api.account, amount=50, reason="x", expires_at=until)
+    )
+    assert f"That would leave you {left}." in owner.read("overview")
+    clock.advance(12 * 3600)
+    assert api.usage()["searches"]["remaining"] == left
 
 
 def test_a_spent_quota_resets_when_the_api_says_whatever_the_time_zone(api, owner, clock, settings):

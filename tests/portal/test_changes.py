@@ -6,6 +6,8 @@ import pytest
 from django.utils import timezone
 
 from l2b import overrides
+from l2b.models import Carrier, Rule
+from l2b.models.audit import AuditEntry
 from l2b.models.overrides import Override
 from ratelimits.mirrors import watcher
 from ratelimits.models import Plan
@@ -143,6 +145,35 @@ def test_a_higher_cap_is_asked_for_and_reaches_the_card(owner):
     PartnerRequest.objects.get().approve(cap=800)
     assert "Cap raised to 800" in owner.read("requests")
     assert "Cap per booking 800" in owner.read("overview")
+
+
+def test_a_fresh_install_offers_the_test_suppliers_carriers_for_rehearsal(owner):
+    Rule.objects.all().delete()
+    Carrier.objects.all().delete()
+    Carrier.objects.create(code="EK", name="Emirates")
+    form = owner.get("start_rehearsal", environment="sandbox").context["form"]
+    assert [code for code, _ in form.fields["carrier"].choices] == ["VJ", "5J", "AK", "EK"]
+    assert "AK GET_OFFERS is in CONTROL" in words(owner.post("start_rehearsal", **FORCE | {"carrier": "AK"}))
+
+
+def test_the_audit_log_names_who_made_each_change_in_the_portal(api, owner, viewer):
+    AuditEntry.objects.all().delete()
+    owner.post("revoke_key", api.key.public_id)
+    owner.post("add_channel", kind="email", target="alerts@acme.example", language="en")
+    owner.post("start_rehearsal", **FORCE)
+    owner.post("raise_cap", cap=900)
+    owner.post("invite", email="new@acme.example", role="viewer")
+    owner.post("remove_member", viewer.membership.pk)
+    entries = AuditEntry.objects.order_by("pk")
+    changed = ["apikey", "channel", "override", "partnerrequest", "invitation", "membership"]
+    assert [entry.model.partition(".")[2] for entry in entries] == changed
+    assert set(entries.values_list("who", "through")) == {("owner@acme.example", "portal")}
+
+
+def test_a_rehearsal_does_not_reveal_a_shadow_rule(owner):
+    configure('[[rule]]\nenvironment = "sandbox"\nmode = "shadow"\nlimit = 37\nbase_orders = 2')
+    owner.post("start_rehearsal", **FORCE)
+    assert "37 limit" not in owner.read("dimension", "VJ", "GET_OFFERS", environment="sandbox")
 
 
 def test_a_rehearsal_needs_no_rule_and_can_be_ended(owner):

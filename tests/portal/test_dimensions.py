@@ -82,6 +82,30 @@ def test_the_page_counts_toward_control_and_then_counts_each_outcome(api, owner,
     assert re.search(r"Live 11.*Degraded 2.*Rejected 3.*Failed 0", page)
 
 
+def test_control_is_not_claimed_once_the_evaluation_is_too_old_to_act_on(api, owner, clock):
+    verify(api, 11)
+    clock.evaluate(4)
+    clock.advance(3 * 300 + 61)
+    assert api.verify("VJ-new").headers["x-l2b-state"] == "NORMAL"
+    for page in (owner.read("overview"), owner.read("dimension", *VJ)):
+        assert "Evaluation is running late" in page
+        assert "rejected with 907" not in page
+
+
+def test_there_is_no_room_to_spare_when_only_a_freeze_keeps_the_state_normal(api, owner, clock):
+    overrides.start(Override(kind="freeze", reason="x", expires_at=timezone.now() + timedelta(hours=1)))
+    verify(api, 12)
+    clock.evaluate()
+    assert state() == "NORMAL"
+    assert "No room to spare Usage has reached 80%" in owner.read("dimension", *VJ)
+
+
+def test_a_forced_state_that_has_just_lapsed_is_not_called_room_to_spare(api, owner, clock):
+    overrides.force_state(api.account, *VJ, "CONTROL", timezone.now() + timedelta(minutes=1), "x")
+    clock.advance(61)
+    assert "its time is up" in owner.read("dimension", *VJ)
+
+
 def test_the_requests_said_to_reach_warning_do(api, owner, clock):
     verify(api, 3)
     clock.evaluate()
