@@ -3,13 +3,13 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 
 from l2b.admin.read_only import ReadOnly
-from l2b.audit import tracked
+from l2b.audit import staff, tracked
 from l2b.models import Booking
 from l2b.models.audit import AuditEntry
 
@@ -21,7 +21,8 @@ class ModelFilter(admin.SimpleListFilter):
     parameter_name = "model"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        labels = [model._meta.label_lower for model in tracked.installed()] + [Booking._meta.label_lower]
+        logged: list[type[Model]] = [*tracked.installed(), *staff.models(), Booking]
+        labels = [model._meta.label_lower for model in logged]
         return sorted(((label, _kind(label)) for label in labels), key=lambda choice: choice[1])
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:

@@ -12,7 +12,7 @@ from l2b.config.sections import SECTIONS
 from l2b.gateway.models import Upstream
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry
-from portal.models import Membership
+from portal.models import Invitation, Membership
 from ratelimits.issuing import issue_key, rotate_key
 from ratelimits.models import Account, ApiKey, Client
 from ratelimits.models.requests import PartnerRequest
@@ -46,7 +46,7 @@ def test_references_are_logged_by_name_and_a_dry_run_not_at_all(logged):
     assert logged() == [("changed", "ACME live", {"plan": "standard"}, {"plan": "sandbox"})]
 
 
-def test_a_bulk_action_in_the_admin_names_its_user_whatever_the_name(logged, admin_client, admin_user):
+def test_a_bulk_action_in_the_admin_names_its_user_whatever_the_name(admin_client, admin_user, logged):
     admin_user.username = "o'neil */ 100%s 名"
     admin_user.save()
     rule = Rule.objects.get(action="VERIFY")
@@ -59,7 +59,7 @@ def test_a_bulk_action_in_the_admin_names_its_user_whatever_the_name(logged, adm
     assert set(logged("who")) == {(getpass.getuser(),)}
 
 
-def test_the_user_is_named_under_asgi(logged, async_client, admin_user):
+def test_the_user_is_named_under_asgi(async_client, admin_user, logged):
     async_client.force_login(admin_user)
     async_to_sync(async_client.post)(url(Carrier, "add"), {"code": "NO", "contract_days": 30})
     assert logged("who", "through", "subject") == [("admin", "admin", "NO")]
@@ -149,9 +149,16 @@ def test_whatever_ops_can_add_or_apply_is_tracked(rf, admin_user):
     assert (addable | {section.model for section in SECTIONS}) - tracked.installed().keys() == {Booking}
 
 
-def test_the_pages_show_values_as_text(logged, admin_client):
+def test_the_pages_show_values_as_text(admin_client, logged):
     Carrier.objects.filter(code="VJ").update(name="<b>x</b>")
     for page in url(AuditEntry, "changelist"), url(AuditEntry, "change", AuditEntry.objects.get().pk):
         text = admin_client.get(page).text
         assert "VietJet Air" in text
         assert "&lt;b&gt;x" in text
+
+
+def test_an_invitation_is_logged_without_its_token(admin_client, logged):
+    form = {"client": Client.objects.get().pk, "email": "new@example.com", "role": "owner"}
+    admin_client.post(url(Invitation, "add"), form)
+    ((subject, new),) = logged("subject", "new")
+    assert (subject, new["digest"]) == ("ACME new@example.com", "(hidden)")
