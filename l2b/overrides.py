@@ -16,7 +16,10 @@ from l2b import slots
 from l2b.evaluation import adoption
 from l2b.evaluation.counts import ensure_dimension
 from l2b.models.overrides import Kind, Override, OverrideQuerySet
+from l2b.policy import State
 from ratelimits.models import Account
+
+NOTICE_FIRST = "Clients are warned before control resumes, unless it is forced."
 
 
 @transaction.atomic
@@ -60,6 +63,18 @@ def forces(account: Account, carrier: str = "", action: str = "") -> OverrideQue
     """The account's forced states. An empty carrier or action stands for any."""
     named = {name: value for name, value in {"carrier": carrier, "action": action}.items() if value}
     return Override.objects.in_force().filter(kind=Kind.FORCE, account=account, **named)
+
+
+def warnings_about(override: Override) -> list[str]:
+    """Name each forced CONTROL that an exemption or the switch only puts off."""
+    if override.kind not in (Kind.EXEMPT, Kind.CONTROL_OFF):
+        return []
+    covered = {part: value for part in ("account", "carrier", "action") if (value := getattr(override, part))}
+    later = Override.objects.in_force(override.expires_at).select_related("account__client")
+    return [
+        f"{force.whom} is forced into CONTROL for longer, and will be blocked again as soon as this ends."
+        for force in later.filter(kind=Kind.FORCE, state=State.CONTROL, **covered)
+    ]
 
 
 def switch_off(until: datetime, reason: str, by: Any = None) -> Override:

@@ -91,7 +91,8 @@ class OverrideAdmin(admin.ModelAdmin[Override]):
     def save_model(self, request: HttpRequest, obj: Override, form: Any, change: bool) -> None:
         obj.created_by_id = request.user.pk
         overrides.start(obj)
-        self.message_user(request, EFFECTS[obj.kind], messages.WARNING)
+        for effect in EFFECTS[obj.kind], *overrides.warnings_about(obj):
+            self.message_user(request, effect, messages.WARNING)
 
     def get_urls(self) -> list[URLPattern]:
         end = self.admin_site.admin_view(self.end_view)
@@ -110,4 +111,4 @@ class OverrideAdmin(admin.ModelAdmin[Override]):
         overrides.end(*ending)
         for override in ending:
             self.log_change(request, override, "Ended early.")
-        self.message_user(request, f"Ended {len(ending)} override(s). Clients get notice before any control.")
+        self.message_user(request, f"Ended {len(ending)} override(s). {overrides.NOTICE_FIRST}")

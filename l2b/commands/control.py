@@ -21,11 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: dict[str, Any], out: OutputWrapper) -> None:
     if options["position"] == "on":
         was_off = overrides.switch_on()
-        out.write(
-            "Control is on. Clients are warned before it resumes." if was_off else "Control was on already."
-        )
+        out.write(f"Control is on. {overrides.NOTICE_FIRST}" if was_off else "Control was on already.")
         return
     if not 0 < options["hours"] <= MOST_HOURS:
         raise CommandError(f"--hours must be above 0 and at most {MOST_HOURS}.")
     switch = overrides.switch_off(timezone.now() + timedelta(hours=options["hours"]), options["reason"])
     out.write(f"All control is off until {usage.timestamp(switch.expires_at)}, or until `l2b control on`.")
+    for warning in overrides.warnings_about(switch):
+        out.write(warning)

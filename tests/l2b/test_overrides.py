@@ -243,6 +243,16 @@ class TestForcing:
         notice = json.loads(Delivery.objects.get().body)["data"]
         assert (notice["state"], notice["enforced"], state(api)) == ("CONTROL", True, "DEGRADED")
 
+    def test_ops_are_told_of_control_that_will_outlast_a_reprieve(self, api, admin_client):
+        force(api, "CONTROL", seconds=7200)
+        assert "VJ VERIFY is forced into CONTROL for longer" in l2b("control", "off", "--hours", 1)
+        assert "forced" not in l2b("control", "off", "--hours", 3)
+        form = {"kind": "exempt", "account": api.account.pk, "reason": "A test"}
+        form |= {"expires_at_0": "2027-03-10", "expires_at_1": "13:00"}
+        for carrier, is_told in ("VJ", True), ("5J", False):
+            page = admin_client.post("/admin/l2b/override/add/", form | {"carrier": carrier}, follow=True)
+            assert ("is forced into CONTROL" in page.text) == is_told
+
     def test_yields_to_the_switch(self, api):
         force(api, "CONTROL")
         start(Kind.CONTROL_OFF)
