@@ -6,7 +6,7 @@ from datetime import datetime
 
 from l2b import slots
 from ratelimits import housekeeping, redis_keys
-from ratelimits.store import RedisUnavailable, patient
+from ratelimits.store import RedisUnavailable, patient, urgent
 
 MOST_KEPT = 100
 LONGEST = 200
@@ -37,9 +37,9 @@ class Sightings:
                 )
 
     def latest(self) -> dict[str, datetime]:
-        """Each value and when it was last seen, newest first."""
+        """Each value and when it was last seen, newest first. A page waits for this."""
         try:
-            pairs = patient.run("ZRANGE", self._key, 0, -1, "REV", "WITHSCORES")
+            pairs = urgent.run("ZRANGE", self._key, 0, -1, "REV", "WITHSCORES")
         except RedisUnavailable:
             return {}
         return {

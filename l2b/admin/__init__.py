@@ -5,6 +5,7 @@ from l2b.admin import (
     contracts,
     dashboard,
     dimensions,
+    keys,
     overrides,
     rules,
     statements,

@@ -3,15 +3,18 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from l2b import ledger
+from l2b.admin.pages import LargeTable
 from l2b.admin.read_only import ReadOnly
 from l2b.admin.transfer import Transferable
 from l2b.audit import entries as audit
 from l2b.models import Booking, BookingAttempt, Carrier
 from l2b.models.carriers import normalise_code
+from l2b.transfer.bookings import Bookings
+from ratelimits.models import Account
 
 MOST_NAMED = 1000
 
@@ -33,17 +36,30 @@ class BookingForm(forms.ModelForm[Booking]):
 
 
 @admin.register(Booking)
-class BookingAdmin(ReadOnly, Transferable, admin.ModelAdmin[Booking]):
+class BookingAdmin(LargeTable, Transferable, admin.ModelAdmin[Booking]):
     """Ops add and void entries. Nothing is edited or deleted."""
 
     form = BookingForm
+    table = Bookings()
     list_display = ["reference", "account", "carrier", "booked_at", "cancelled_at", "voided_at"]
     list_filter = ["account__environment"]
-    list_select_related = ["account__client"]
-    search_fields = ["=reference", "account__client__code"]
+    search_fields = ["reference"]
+    search_help_text = "A whole reference, or a client's code."
+    sortable_by = ["booked_at"]
     autocomplete_fields = ["account"]
     actions = ["void"]
-    show_full_result_count = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Booking]:
+        return super().get_queryset(request).prefetch_related("account__client")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        if not (text := search_term.strip()):
+            return queryset, False
+        # References are indexed within each account, so naming every account spares reading the table.
+        ids = Account.objects.values_list("pk", flat=True)
+        by_reference = Q(account__in=list(ids), reference__in={text, text.upper(), text.lower()})
+        by_client = Q(account__in=list(ids.filter(client__code__icontains=text)))
+        return queryset.filter(by_reference | by_client), False
 
     def get_fields(self, request: HttpRequest, obj: Booking | None = None) -> Any:
         return self.list_display if obj else ["account", "reference", "carrier", "booked_at"]

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -15,10 +14,6 @@ from l2b.admin.read_only import ReadOnly
 from l2b.models.dimensions import Dashboard
 from ratelimits.models import Plan
 from ratelimits.models.requests import PartnerRequest
-
-# A host project keeps its own front page, unless it asks for this one.
-if settings.ROOT_URLCONF == "l2b.site.urls":
-    admin.site.index_template = "l2b/admin/console/front_page.html"
 
 
 class DecisionForm(forms.Form):

@@ -7,8 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from l2b.admin.pages import MOST_LISTED, STYLES, CappedPaginator, render_page, viewed_row
-from l2b.admin.read_only import ReadOnly
+from l2b.admin.pages import MOST_LISTED, CappedPaginator, LargeTable, render_page, viewed_row
 from l2b.console.charts import UsageLine
 from l2b.console.precedence import Precedence
 from l2b.models import Dimension, Snapshot
@@ -21,6 +20,7 @@ CHARTED = timedelta(days=7)
 MOST_POINTS = 2500
 MOST_TRANSITIONS = 15
 FEW_DIMENSIONS = 500
+SEARCH_HELP = "A client's code, a carrier's code, or both."
 HIGHEST_FIRST = F("usage_percent").desc(nulls_last=True)
 
 
@@ -42,22 +42,12 @@ def named_by(search: str, dimensions: QuerySet[Dimension]) -> QuerySet[Dimension
     return dimensions
 
 
-class LargeTable(ReadOnly):
-    # Related rows are prefetched: joined, they would be read for every row that is sorted or skipped.
-    list_select_related: Any = ()
-    show_full_result_count = False
-    show_facets = admin.ShowFacets.NEVER
-    search_help_text: Any = "A client's code, a carrier's code, or both."
-
-    class Media:
-        css = STYLES
-
-
 @admin.register(Dimension)
 class DimensionAdmin(LargeTable, admin.ModelAdmin[Dimension]):
     list_display = ["__str__", status, usage, "requests", "paid_orders", mode]
     list_filter = ["state", "account__environment", "action"]
     search_fields = ["carrier"]
+    search_help_text = SEARCH_HELP
     ordering = [HIGHEST_FIRST]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Dimension]:
@@ -89,10 +79,12 @@ class DimensionAdmin(LargeTable, admin.ModelAdmin[Dimension]):
 def _usage_line(dimension: Dimension) -> UsageLine | None:
     if dimension.terms is None or dimension.window_end is None:
         return None
-    recent = dimension.snapshots.filter(window_end__gt=dimension.window_end - CHARTED).exclude(terms=None)
-    usages: Any = recent.order_by("-window_end").values_list("window_end", "usage_percent")[:MOST_POINTS]
-    terms = dimension.terms
-    return UsageLine.of(list(usages)[::-1], float(terms.warn_percent), float(terms.control_percent))
+    end, terms = dimension.window_end, dimension.terms
+    earlier = dimension.snapshots.filter(window_end__gt=end - CHARTED, window_end__lt=end).exclude(terms=None)
+    usages: Any = earlier.order_by("-window_end").values_list("window_end", "usage_percent")[:MOST_POINTS]
+    # While NORMAL, the latest snapshot may be an hour old.
+    points: Any = [*list(usages)[::-1], (end, dimension.usage_percent)]
+    return UsageLine.of(points, float(terms.warn_percent), float(terms.control_percent))
 
 
 class TransitionFilter(admin.SimpleListFilter):
@@ -110,6 +102,7 @@ class SnapshotAdmin(LargeTable, admin.ModelAdmin[Snapshot]):
     list_display = ["window", "dimension", "change", usage, "reason"]
     list_filter = [TransitionFilter, "state", "reason"]
     search_fields = ["dimension__carrier"]
+    search_help_text = SEARCH_HELP
     # Newest first, which needs no sorting.
     ordering = ["-pk"]
     sortable_by = ()

@@ -12,6 +12,8 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from l2b.admin.read_only import ReadOnly
+
 Row = TypeVar("Row", bound=Model)
 
 STYLES = {"all": ["l2b/console.css"]}
@@ -41,6 +43,16 @@ def go_back(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -> HttpRes
     if page and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
         return HttpResponseRedirect(page)
     return HttpResponseRedirect(reverse(f"{model_admin.admin_site.name}:index"))
+
+
+class LargeTable(ReadOnly):
+    # Related rows are prefetched: joined, they would be read for every row that is sorted or skipped.
+    list_select_related: Any = ()
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    class Media:
+        css = STYLES
 
 
 class CappedPaginator(Paginator[Any]):

@@ -17,6 +17,7 @@ from l2b.admin.transfer import Transferable
 from l2b.console.precedence import DimensionForm
 from l2b.evaluation import adopt_rules
 from l2b.models import Rule
+from l2b.transfer.configuration import Rules
 from l2b.trials import PERIOD_DAYS, Trial
 
 MOST_ROWS_SHOWN = 50
@@ -33,6 +34,7 @@ class PeriodForm(forms.Form):
 
 @admin.register(Rule)
 class RuleAdmin(Transferable, admin.ModelAdmin[Rule]):
+    table = Rules()
     change_form_template = "l2b/admin/console/rule_form.html"
     change_list_template = "l2b/admin/console/rule_list.html"
     list_display = ["__str__", "mode", "limit", "base_orders", "window_hours", "on_miss"]

@@ -18,8 +18,7 @@ from l2b.conf import MEGABYTE
 from l2b.sheets.moments import DATE_ORDERS
 from l2b.sheets.reading import Source
 from l2b.sheets.writing import MOST_XLSX_ROWS, download
-from l2b.transfer import KINDS
-from l2b.transfer.kind import Exportable, Report
+from l2b.transfer.kind import Exportable, Kind, Report
 
 MOST_UPLOADED_BYTES = 32 * MEGABYTE
 MOST_DETAILS_SHOWN = 200
@@ -58,14 +57,10 @@ def list_shown(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -> Chan
         raise BadRequest(error) from error
 
 
-class Transferable(admin.ModelAdmin[Any]):
-    """For a ModelAdmin whose rows can be imported and exported."""
+class Importable(admin.ModelAdmin[Any]):
+    """For a ModelAdmin whose rows can be imported."""
 
-    @property
-    def kind(self) -> Exportable:
-        return next(
-            kind for kind in KINDS.values() if isinstance(kind, Exportable) and kind.model is self.model
-        )
+    table: Kind
 
     def has_import_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perms(
@@ -73,12 +68,8 @@ class Transferable(admin.ModelAdmin[Any]):
         )
 
     def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
-        return [
-            path("import/", guarded(self.import_view), name=self._url_name("import")),
-            re_path(r"^export\.(csv|xlsx)$", guarded(self.export_view), name=self._url_name("export")),
-            *super().get_urls(),
-        ]
+        view = self.admin_site.admin_view(self.import_view)
+        return [path("import/", view, name=self._url_name("import")), *super().get_urls()]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
@@ -86,17 +77,9 @@ class Transferable(admin.ModelAdmin[Any]):
             # The buttons go on top of whichever template the list has.
             response.context_data["list_template"] = response.resolve_template(response.template_name)
             response.context_data["may_import"] = self.has_import_permission(request)
+            response.context_data["may_export"] = isinstance(self, Transferable)
             response.template_name = "l2b/admin/list_with_transfer.html"
         return response
-
-    def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
-        listed = list_shown(self, request)
-        if extension == "xlsx" and listed.result_count > MOST_XLSX_ROWS:
-            advice = f"A sheet holds {MOST_XLSX_ROWS:,} rows. Filter the list, or export it as CSV."
-            self.message_user(request, advice, messages.ERROR)
-            return self._back_to_list()
-        name = f"{self.opts.verbose_name_plural}.{extension}"
-        return download(name, self.kind.layout.columns, self.kind.dump(listed.queryset))
 
     def import_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_import_permission(request):
@@ -108,7 +91,7 @@ class Transferable(admin.ModelAdmin[Any]):
             is_confirmed = "import" in request.POST and request.POST.get("confirm") == fingerprint
             try:
                 with acting_through("admin import"):
-                    report = self.kind.load(source, dry_run=not is_confirmed)
+                    report = self.table.load(source, dry_run=not is_confirmed)
             except ValidationError as error:
                 form.add_error(None, error)
             else:
@@ -126,7 +109,7 @@ class Transferable(admin.ModelAdmin[Any]):
             "title": f"Import {self.opts.verbose_name_plural}",
             "opts": self.opts,
             "form": form,
-            "layout": self.kind.layout,
+            "layout": self.table.layout,
         }
         return TemplateResponse(
             request, "l2b/admin/import.html", self.admin_site.each_context(request) | page | preview
@@ -143,3 +126,22 @@ class Transferable(admin.ModelAdmin[Any]):
 
     def _url_name(self, page: str) -> str:
         return f"{self.opts.app_label}_{self.opts.model_name}_{page}"
+
+
+class Transferable(Importable):
+    """For one whose rows can be exported too."""
+
+    table: Exportable
+
+    def get_urls(self) -> list[URLPattern]:
+        export = self.admin_site.admin_view(self.export_view)
+        return [re_path(r"^export\.(csv|xlsx)$", export, name=self._url_name("export")), *super().get_urls()]
+
+    def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
+        listed = list_shown(self, request)
+        if extension == "xlsx" and listed.result_count > MOST_XLSX_ROWS:
+            advice = f"A sheet holds {MOST_XLSX_ROWS:,} rows. Filter the list, or export it as CSV."
+            self.message_user(request, advice, messages.ERROR)
+            return self._back_to_list()
+        name = f"{self.opts.verbose_name_plural}.{extension}"
+        return download(name, self.table.layout.columns, self.table.dump(listed.queryset))

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
 admin.site.site_header = admin.site.site_title = "L2B operations"
+admin.site.index_template = "l2b/admin/console/front_page.html"
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/portal/")),

@@ -53,7 +53,7 @@ class Bookings(Exportable):
 
     def dump(self, queryset: QuerySet[Any]) -> Rows:
         columns = "account__client__code", "account__environment", "reference", "carrier", *MOMENTS
-        return queryset.values_list(*columns).iterator()
+        return queryset.prefetch_related(None).values_list(*columns).iterator()
 
 
 class Reader:

@@ -6,6 +6,7 @@ from django.core.management.sql import emit_post_migrate_signal
 from l2b.audit.groups import OPS, SUPPORT
 from l2b.models import Carrier, Rule
 from l2b.models.audit import AuditEntry
+from ratelimits.models import ApiKey
 from tests.l2b.test_admin import url
 
 
@@ -51,3 +52,15 @@ def test_migrating_completes_a_group_and_keeps_what_was_added_to_it():
     migrate()
     granted = Group.objects.get(name=SUPPORT).permissions.values_list("codename", flat=True)
     assert {"view_user", "view_rule", "view_accountstatement", "view_channel"} <= set(granted)
+
+
+def test_ops_delete_a_carrier_that_has_been_evaluated(configured, clock, member_of):
+    carrier = Carrier.objects.create(code="ZZ")
+    clock.evaluate()
+    assert member_of(OPS).post(url(Carrier, "delete", carrier.pk), {"post": "yes"}).status_code == 302
+    assert not Carrier.objects.filter(code="ZZ").exists()
+
+
+@pytest.mark.parametrize("lookup", ["digest__startswith", "previous_digest__gt"])
+def test_support_cannot_spell_out_a_keys_hash_with_filters(member_of, lookup):
+    assert member_of(SUPPORT).get(url(ApiKey, "changelist"), {lookup: "a"}).status_code == 400

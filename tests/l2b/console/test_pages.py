@@ -17,8 +17,10 @@ from l2b.models.overrides import Override
 from ratelimits.models import Client, Plan
 from ratelimits.models.idempotency import IdempotencyRecord
 from ratelimits.models.requests import PartnerRequest
+from ratelimits.store import patient
 from tests.l2b.console.test_trials import FORM
 from tests.support.api import configure, set_rule
+from tests.support.faults import redis_paused
 from webhooks.models import Channel
 
 QUERIES = {
@@ -246,3 +248,17 @@ def test_an_override_form_names_what_is_missing(api, admin_client):
         "state",
         "expires_at",
     }
+
+
+def test_a_dimensions_chart_ends_at_its_present_usage(past, api, clock, admin_client):
+    for _ in range(2):
+        past.calls(api.account, 16)
+        clock.evaluate()
+    page = admin_client.get(reverse("admin:l2b_dimension_change", args=[Dimension.objects.get().pk]))
+    assert page.context["line"].peak == 20
+
+
+def test_the_dashboard_does_not_wait_for_a_hanging_redis(api, admin_client, private_servers, monkeypatch):
+    monkeypatch.setattr(patient, "exchange", lambda commands: pytest.fail("It would wait for ten seconds."))
+    with redis_paused(private_servers):
+        assert admin_client.get(reverse("admin:index")).status_code == 200

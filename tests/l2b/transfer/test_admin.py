@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from l2b import ledger
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry
-from ratelimits.models import Account
+from ratelimits.models import Account, ApiKey
+from ratelimits.models.keys import digest_of
 from tests.l2b.test_admin import url
 from tests.support.browser import browser, live_url, page  # noqa: F401
 
@@ -109,3 +110,25 @@ def test_ops_fix_a_file_preview_it_and_import_it(configured, admin_client, page,
     page.get_by_role("button", name="Import").click()
     expect(page.locator(".messagelist")).to_contain_text("Imported: 0 new, 1 changed")
     assert Rule.objects.get(action="VERIFY").limit == 70
+
+
+def test_keys_are_imported_but_never_shown_or_exported(configured, admin_client):
+    def send(**fields):
+        upload = SimpleUploadedFile("a.csv", b"client,environment,secret\nACME,live,their-old-secret")
+        return admin_client.post(url(ApiKey, "import"), {"file": upload} | fields)
+
+    listed = admin_client.get(url(ApiKey, "changelist")).text
+    assert (url(ApiKey, "import") in listed, "Export" in listed) == (True, False)
+    preview = send()
+    assert ("1 new" in preview.text, "their-old-secret" in preview.text) == (True, False)
+    assert not ApiKey.objects.exists()
+    send(**{"import": "", "confirm": preview.context["fingerprint"]})
+    assert ApiKey.objects.get().digest == digest_of("their-old-secret")
+
+
+@pytest.mark.parametrize(("search", "found"), [("ab 1", ["AB 1"]), ("AB", []), ("acm", ["AB 1", "cd"])])
+def test_bookings_are_found_by_a_whole_reference_or_by_client(configured, export, search, found):
+    account, at = Account.objects.get(environment="live"), datetime(2027, 1, 1, tzinfo=UTC)
+    ledger.record(ledger.Entry(account.pk, reference, "VJ", at) for reference in ("AB 1", "cd"))
+    rows = csv.DictReader(io.StringIO(export(Booking, "csv", q=search).decode()))
+    assert sorted(row["reference"] for row in rows) == found
