@@ -11,24 +11,17 @@ from django.db.models import Model
 from django.db.models.signals import m2m_changed, pre_delete, pre_save
 
 from l2b.audit import entries
-from ratelimits.conf import Setting, Settings
 
 FLAGS = ("is_active", "is_staff", "is_superuser")
 ACTIONS = {"post_add": "granted", "post_remove": "withdrew", "pre_clear": "withdrew"}
 
 
-class AuditSettings(Settings):
-    audit_staff = Setting(False)
-
-
-conf = AuditSettings()
-
-
 def models() -> list[type[Model]]:
-    return [get_user_model(), Group] if conf.audit_staff else []
+    return [get_user_model(), Group]
 
 
 def watch() -> None:
+    """A host project's users are its own business, so it calls this only if it wants to."""
     for model in models():
         pre_delete.connect(_note_deletion, model)
         for field in model._meta.many_to_many:

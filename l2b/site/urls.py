@@ -2,8 +2,11 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
+from l2b.audit import staff
+
 admin.site.site_header = admin.site.site_title = "L2B operations"
 admin.site.index_template = "l2b/admin/console/front_page.html"
+staff.watch()
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/portal/")),

@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from l2b.models.audit import AuditEntry
 
@@ -6,6 +7,7 @@ from l2b.models.audit import AuditEntry
 @pytest.fixture
 def logged(configured):
     """Returns the entries made since it was last called."""
+    reverse("admin:index")  # loading the URLs starts the logging of staff
 
     def logged(*fields):
         entries = list(
