@@ -8,6 +8,7 @@ from l2b.monitoring import traffic
 from l2b.monitoring.conf import conf
 from l2b.monitoring.gauges import Gauges
 from ratelimits.errors import Error, Refusal
+from ratelimits.keyring import bearer_secret
 from ratelimits.mirrors import watcher
 
 
@@ -36,7 +37,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
 def metrics(request: HttpRequest) -> HttpResponse:
     if not conf.metrics_token:
         return Refusal(Error.NOT_FOUND, "Metrics are off until L2B_METRICS_TOKEN is set.").response(request)
-    if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {conf.metrics_token}"):
+    if not constant_time_compare(bearer_secret(request.META), conf.metrics_token):
         return Refusal(Error.INVALID_API_KEY, "Send L2B_METRICS_TOKEN as a Bearer token.").response(request)
     text = generate_latest(traffic.collector()) + generate_latest(Gauges())
     return HttpResponse(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -24,7 +24,7 @@ def test_each_response_has_an_id_of_its_own_that_a_caller_cannot_choose(client):
 
 
 def test_a_crash_gets_the_standard_body_and_is_logged_without_the_request(api, log, monkeypatch):
-    def crash(request, *arguments):
+    def crash(request, *arguments, **options):
         try:
             int(request.body)
         except ValueError as error:
