@@ -12,7 +12,7 @@ DIMENSIONS = (10, 1000)
 def time_calls():
     import agency
 
-    times = interleaved(agency.calls(), rounds=9, calls=30)
+    times = interleaved(agency.calls(), rounds=7, calls=15)
     table(
         "Whole calls to a view that costs nothing",
         ["Call", "Time", "Beside a plain call"],
