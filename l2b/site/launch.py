@@ -136,6 +136,9 @@ def web_server(host: str, port: int, workers: int) -> Process:
     command += ["--backlog", "4096", "--log-level", "error"]
     name = socket.gethostname() if host in LOOPBACK_OF_ANY_ADDRESS else as_in_url(host)
     environment = os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}
+    # The HTTP client's allocator would otherwise give each waiting thread a huge page of its own.
+    environment.setdefault("MIMALLOC_ALLOW_THP", "0")
+    environment.setdefault("MALLOC_ARENA_MAX", "2")
     if monitoring.metrics_token:
         environment["PROMETHEUS_MULTIPROC_DIR"] = _empty_metrics_folder(f"{name}-{port}")
     return Process("The web server", command, grace_seconds=WEB_GRACE_SECONDS, env=environment)

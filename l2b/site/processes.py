@@ -47,7 +47,7 @@ class Process:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-                preexec_fn=_on_parents_death(self.stop_signal),
+                preexec_fn=on_parents_death(self.stop_signal),
                 **self.popen,
             )
 
@@ -106,7 +106,7 @@ class Supervisor:
                 process.start()
 
 
-def _on_parents_death(signal_number: int) -> Callable[[], Any] | None:
+def on_parents_death(signal_number: int) -> Callable[[], Any] | None:
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl

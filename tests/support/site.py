@@ -13,6 +13,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from l2b.site.processes import on_parents_death
 from tests.support.api import AtlasCalls
 
 L2B = Path(sys.executable).with_name("l2b")
@@ -60,7 +61,13 @@ class Site:
         self.environment |= environment
         with self.log.open("w") as log:
             command = [L2B, "up", "--port", str(self.port), *arguments]
-            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command,
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+                preexec_fn=on_parents_death(signal.SIGTERM),
+            )
         eventually(lambda: "L2B is up" in self.output or self.process.poll() is not None, seconds=120)
         assert self.process.poll() is None, self.output
         return self

@@ -54,9 +54,8 @@ def test_the_access_log_is_off_by_default_and_names_routes_not_paths(api, log, s
 
 
 def test_passwords_queries_and_keys_are_withheld_from_any_message(api, log):
-    logging.getLogger("other").error(
-        "redis://:hunter2@db/0 https://a.test/b?token=hunter2 %s \ud800", api.secret
-    )
+    message = "redis://:hunter2@db/0 https://a.test/b?token=hunter2 %s \ud800"
+    log.handle(logging.makeLogRecord({"msg": message, "args": (api.secret,)}))
     (line,) = log.lines()
     assert line["message"] == "redis://[withheld]@db/0 https://a.test/b?[withheld] dt_live_[withheld] \\ud800"
 
