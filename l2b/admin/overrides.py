@@ -19,13 +19,13 @@ from l2b.models.overrides import PARTS, SHAPES, Kind, Override
 
 EFFECTS: dict[str, str] = {
     Kind.EXEMPT: "Nothing is blocked for this client, or for the carrier or action that you name. "
-    "It is still measured and warned, and gets notice again before any control.",
+    f"It is still measured and warned. {overrides.NOTICE_FIRST}",
     Kind.GRANT_ORDERS: "They count as paid orders on this carrier. If enough, the state steps down now.",
     Kind.GRANT_SEARCHES: "They add to the search allowance. Searches made with them stay in its window.",
     Kind.FORCE: "The dimension stays in this state whatever its usage, and the client is told. "
     "CONTROL blocks under any rule or none, unless the client is exempt or control is off.",
     Kind.FREEZE: "No state rises on this carrier, or on any if you name none. States can still fall.",
-    Kind.CONTROL_OFF: "Nothing is blocked for anyone. Afterwards every client gets notice before control. "
+    Kind.CONTROL_OFF: f"Nothing is blocked for anyone. {overrides.NOTICE_FIRST} "
     "Rate limits, quotas and search allowances still apply.",
 }
 
