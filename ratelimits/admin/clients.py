@@ -1,6 +1,7 @@
-from typing import Any
+from typing import Any, NoReturn
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
@@ -47,9 +48,17 @@ class AccountAdmin(admin.ModelAdmin[Account]):
     search_fields = ["client__code", "client__name"]
     ordering = ["client__code", "environment"]
     fields = ["client", "environment", "plan"]
+    actions = None
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
         return super().get_queryset(request).select_related("client")
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> NoReturn:
+        # Its keys and statements would go with it. The permission itself stays, for deleting a client.
+        raise PermissionDenied
 
     def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
         return {}

@@ -31,6 +31,13 @@ def test_every_page_opens(api, clock, admin_client):
             assert admin_client.get(url(model, "change", row.pk)).status_code == 200, model
 
 
+def test_an_account_cannot_be_deleted_apart_from_its_client(api, admin_client):
+    assert (
+        admin_client.post(url(type(api.account), "delete", api.account.pk), {"post": "yes"}).status_code
+        == 403
+    )
+
+
 def test_a_key_made_in_the_admin_is_shown_once_and_works(api, admin_client):
     page = admin_client.post(url(type(api.key), "add"), {"account": api.account.pk})
     secret = re.search(r"dt_live_\w+", page.text)[0]

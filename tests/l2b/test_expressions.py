@@ -4,7 +4,7 @@ import jmespath
 import pytest
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from l2b.expressions import Expression, check_roots, validate_expression
@@ -15,14 +15,15 @@ documents = st.recursive(
     st.none() | st.booleans() | st.integers(0, 1) | names,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(names, inner),
 )
-paths = st.lists(st.sampled_from([".a", ".b", "[0]", "[-1]", "[]", "[0:1]"]), max_size=3).map(
-    lambda steps: "a" + "".join(steps)
-)
+paths = st.lists(
+    st.sampled_from([".a", ".b", "[0]", "[-1]", "[]", "[0:1]", "[*]", ".{a: a, b: b[0]}"]), max_size=3
+).map(lambda steps: "a" + "".join(steps))
 expressions = paths | st.builds(
     "{} {} {}".format, paths, st.sampled_from(["==", "!=", "||"]), paths | st.just("`0`")
 )
 
 
+@settings(max_examples=400)
 @given(expressions, st.lists(documents, min_size=5, max_size=10))
 def test_expressions_mean_what_the_library_says(source, values):
     expression = Expression(source).search
