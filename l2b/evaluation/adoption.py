@@ -16,7 +16,7 @@ from l2b.rulebook import Rulebook, rulebook
 from ratelimits import housekeeping, readings
 from ratelimits.errors import Refusal
 from ratelimits.mirrors import DATABASE_OUTAGE, watcher
-from ratelimits.store import RedisUnavailable, urgent
+from ratelimits.store import RedisUnavailable, patient, urgent
 
 
 def adopt_rules() -> list[str]:
@@ -62,8 +62,10 @@ def _watched_accounts() -> list[int]:
 @transaction.atomic
 def _adopt(account_ids: Sequence[int], now: float) -> Review:
     lock_accounts(account_ids)
+    # Someone waits for this, so a Redis that is known to be down is not asked.
+    redis = urgent if urgent.is_down else patient
     # Not the shared mirror: it must not see rules that may yet be rolled back.
-    review = Review(accounts_by_id(account_ids), Rulebook.load(), now)
+    review = Review(accounts_by_id(account_ids), Rulebook.load(), now, redis)
     review.adopt_changes()
     return review
 

@@ -34,7 +34,7 @@ from l2b.policy.terms import WINDOW_HOURS
 from l2b.rulebook import Rulebook, Ruling
 from ratelimits import bulk
 from ratelimits.models import Account
-from ratelimits.store import RedisUnavailable, patient
+from ratelimits.store import RedisUnavailable, Store, patient
 
 logger = logging.getLogger("l2b.evaluation")
 
@@ -69,7 +69,10 @@ class Step(NamedTuple):
 
 
 class Review:
-    def __init__(self, accounts: Mapping[int, Account], rules: Rulebook, now: float) -> None:
+    def __init__(
+        self, accounts: Mapping[int, Account], rules: Rulebook, now: float, redis: Store = patient
+    ) -> None:
+        self._redis = redis
         self.accounts = accounts
         self.rules = rules
         self.now = slots.as_datetime(now)
@@ -208,7 +211,7 @@ class Review:
                 decision = Decision.of(dimension.state, measure, dimension.evaluated_at.timestamp())
                 own.append((dimension.carrier, dimension.action, decision))
         try:
-            patient.exchange([decisions.publish(pk, version, own) for pk, own in by_account.items()])
+            self._redis.exchange([decisions.publish(pk, version, own) for pk, own in by_account.items()])
         except RedisUnavailable as error:
             logger.error("Decisions were stored, and will be published by the next evaluation: %s", error)
 

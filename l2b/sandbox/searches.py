@@ -14,6 +14,7 @@ from l2b.sandbox.models import Search
 from l2b.sandbox.offers import Form, Offer
 from l2b.sandbox.shop import Shop
 from ratelimits.errors import Error
+from ratelimits.store import urgent
 
 PATIENCE_SECONDS = 120
 POLL_FAILURES = (Failure.SEARCH_NOT_FOUND, Failure.SEARCH_TIMED_OUT)
@@ -24,6 +25,10 @@ def start(shop: Shop, form: Form, query: inventory.Query) -> str:
     search = Search.objects.add(
         account_id=shop.account_id, created_at=shop.now, form=form.name, query=inventory.pack_query(query)
     )
+    if urgent.is_down:
+        # The broker is usually the same Redis, and would keep the partner waiting.
+        tasks.run_search(search.pk)
+        return search.reference
     # The worker must not sleep: it also evaluates ratios and sends notices.
     countdown = conf.sandbox_slow_seconds if query.destination == Trigger.SLOW else 0
     try:

@@ -1,10 +1,13 @@
 """What Django answers for itself: a page for a browser, and the standard body for a program."""
 
+import sys
+
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
 from l2b.site.pages import is_page
 from ratelimits.errors import Error, Refusal
+from ratelimits.mirrors import DATABASE_OUTAGE
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -22,6 +25,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if is_page(request):
+        if isinstance(sys.exception(), DATABASE_OUTAGE):
+            message = "L2B cannot reach its database. Try again shortly.\n"
+            return HttpResponse(message, "text/plain", 503, headers={"Retry-After": "5"})
         return defaults.server_error(request)
     message = (
         "L2B failed unexpectedly, and may have acted on the request: check before repeating an order or "

@@ -30,7 +30,7 @@ CACHES: dict[str, Any] = {
     }
 }
 
-CELERY_BROKER_URL = env.str("L2B_BROKER_URL", default=REDIS_URL.replace("unix://", "redis+socket://", 1))
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_timeout": 5, "socket_connect_timeout": 2}
 if sentinels := env.list("L2B_REDIS_SENTINELS", default=[]):
     # The host in REDIS_URL is then the name by which the sentinels know the master.
@@ -47,6 +47,7 @@ if sentinels := env.list("L2B_REDIS_SENTINELS", default=[]):
     }
     CELERY_BROKER_URL = ";".join(f"sentinel://{credentials}{at}{each}{master.path}" for each in sentinels)
     CELERY_BROKER_TRANSPORT_OPTIONS |= {"master_name": master_name, "sentinel_kwargs": sentinel_options}
+CELERY_BROKER_URL = env.str("L2B_BROKER_URL", default="") or CELERY_BROKER_URL
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "l2b"
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
