@@ -22,14 +22,14 @@ class Decision(NamedTuple):
     current: str
     limit: str
     window_minutes: str
-    evaluated_at: int
+    good_until: int
 
     @classmethod
     def of(cls, state: str, measure: Measure, evaluated_at: float) -> "Decision":
         terms = measure.terms
         figures = two_decimals(measure.ratio), two_decimals(terms.limit), terms.window_hours * 60
         current, limit, minutes = map(str, figures)
-        return cls(state, terms.mode, current, limit, minutes, int(evaluated_at))
+        return cls(state, terms.mode, current, limit, minutes, int(evaluated_at) + slots.decision_lifetime())
 
 
 UNKNOWN = Decision(State.NORMAL, Mode.OBSERVE, "unknown", "unknown", "unknown", 0)
@@ -41,8 +41,8 @@ def field(carrier: str, action: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def parse(stored: bytes) -> Decision:
-    state, mode, current, limit, minutes, evaluated_at = stored.decode().split()
-    return Decision(state, mode, current, limit, minutes, int(evaluated_at))
+    state, mode, current, limit, minutes, good_until = stored.decode().split()
+    return Decision(state, mode, current, limit, minutes, int(good_until))
 
 
 def publish(account_id: int, version: int, decisions: Iterable[tuple[str, str, Decision]]) -> Command:

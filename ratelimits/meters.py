@@ -1,6 +1,7 @@
 """A key's token bucket and daily quota, and its account's search allowance."""
 
 import math
+import struct
 import threading
 import time
 from collections.abc import Callable
@@ -64,6 +65,7 @@ class Meter:
         self.keys = keys
         self.key_id = key_id
         self.limits = limits
+        self._rate, self._burst, self._quota = limits.rate_per_second, limits.burst, limits.daily_quota
         self._cap = NO_CAP if limits.searches_per_booking is None else limits.searches_per_booking
         self._charges = [
             [Packed(self._command(self._cap, request, search)) for search in (0, 1)] for request in (0, 1)
@@ -76,19 +78,17 @@ class Meter:
 
     def _command(self, cap: int, requests: int | str, searches: int) -> Command:
         limits = self.limits
-        return ADMIT(
-            [self.keys.meters],
-            self.key_id,
+        numbers = struct.pack(
+            "<7d",
             limits.rate_per_second,
             limits.burst,
             limits.daily_quota,
             limits.search_window_days,
             limits.search_allowance(bookings=0) or 0,
             cap,
-            int(limits.mode == PlanMode.ENFORCE),
-            requests,
-            searches,
+            limits.mode == PlanMode.ENFORCE,
         )
+        return ADMIT([self.keys.meters], self.key_id, numbers, requests, searches)
 
     def charge(self, *, request: bool, search: bool, capped: bool = True) -> Command:
         """The command whose reply is an `Admission`. Charging neither only reads the meters."""
@@ -120,11 +120,10 @@ class Meter:
 
     def remaining_header(self, admission: Admission) -> str:
         _, _, level, requests_today, second = admission
-        limits = self.limits
-        until_full = math.ceil((limits.burst - level / MILLION) / limits.rate_per_second)
+        until_full = math.ceil((self._burst - level / MILLION) / self._rate)
         if requests_today is None:
             return f'"burst";r={level // MILLION};t={until_full}'
-        left = max(0, limits.daily_quota - requests_today)
+        left = self._quota - requests_today if requests_today < self._quota else 0
         until_midnight = SECONDS_PER_DAY - second % SECONDS_PER_DAY
         return f'"burst";r={level // MILLION};t={until_full}, "daily";r={left};t={until_midnight}'
 

@@ -17,7 +17,6 @@ from l2b.expressions import Expression, is_true
 from l2b.gate import bodies, charging, control, heads, idempotency, learning, tokens
 from l2b.gate.booking import Attempt, reference_in
 from l2b.gate.state import CallState
-from l2b.policy import State
 from l2b.tally import Outcome, tally
 from ratelimits.addresses import client_address
 from ratelimits.callers import Caller
@@ -34,6 +33,7 @@ class NotSent(Refusal):
 class Call(CallState):
     claim: idempotency.Claim | None = None
     attempt: Attempt | None = None
+    went_live = False
     raised = False  # the handler gave no response of its own
 
     def run(self, handler: Callable[[HttpRequest], HttpResponse]) -> HttpResponse:
@@ -55,7 +55,8 @@ class Call(CallState):
         try:
             heads.check_length(request.META)
             caller = self.identify()
-            caller.check_address(client_address(request.META))
+            if caller.allowed_ips:
+                caller.check_address(client_address(request.META))
         except Refusal as refusal:
             return refusal.response(request)
         self.caller = request.l2b = caller  # type: ignore[attr-defined]
@@ -63,13 +64,14 @@ class Call(CallState):
             answer = self._answer_from_the_gate()
         except Refusal as refusal:
             if self.admission is None:
-                charging.charge(self, request=False, search=False)
+                charging.read_meters(self)
             answer = refusal.response(request)
         if answer is not None:
             return self._finish(answer)
         if endpoint.booking:
             reference = reference_in(endpoint.booking, self.facts)
             self.attempt = Attempt(caller.account_id, endpoint, reference, self.carrier, self.now)
+        self.went_live = True
         return None
 
     def identify(self) -> Caller:
@@ -84,10 +86,10 @@ class Call(CallState):
             charging.check_first(self)
         self._read_request()
         key = endpoint.honours_key and idempotency.key_of(self.request, required=endpoint.requires_key)
-        charging.charge_or_refuse(self, request=endpoint.metered, search=self.is_search)
+        charging.charge(self, request=endpoint.metered, search=self.is_search)
         if key and (replay := self._claim(key)) is not None:
             return replay
-        if self.decision.state == State.CONTROL and (answer := control.answer(self)) is not None:
+        if self.is_watched and (answer := control.answer(self)) is not None:
             if self.claim:
                 self.claim.free()
             return answer
@@ -105,7 +107,7 @@ class Call(CallState):
                 bodies.check_limits(self.request)
         except Refusal:
             # Reading a body costs us the same whether or not it turns out to be any good.
-            charging.charge_or_refuse(self, request=endpoint.metered, search=False)
+            charging.charge(self, request=endpoint.metered, search=False)
             raise
         if endpoint.reads_query:
             facts["query"] = self.request.GET.dict()
@@ -144,7 +146,7 @@ class Call(CallState):
             endpoint.success is None or is_true(self.answer.find(endpoint.success))
         )
         self.outcome = Outcome.LIVE if succeeded else Outcome.FAILED
-        if endpoint.teaches or not succeeded or self.decision.state != State.NORMAL or self.caller.is_sandbox:
+        if endpoint.teaches or not succeeded or self.is_watched or self.caller.is_sandbox:
             self.send(learning.learn(self, succeeded))
         if endpoint.commits:
             self._tell_ledger(succeeded)
@@ -194,6 +196,6 @@ class Call(CallState):
             heads.add_decision(response, self.decision, outcome)
         if action and outcome:
             tally.count(caller.account_id, self.carrier, action, outcome, self.now)
-            if self.decision.state != State.NORMAL:
+            if self.is_watched:
                 waste.note(caller.account_id, caller.key_id, self.carrier, action, self.fingerprint, self.now)
         return response

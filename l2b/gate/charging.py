@@ -3,19 +3,20 @@
 from contextlib import suppress
 from functools import lru_cache
 
-from l2b import allowances, decisions, slots
+from l2b import allowances, decisions
 from l2b.gate import tokens
 from l2b.gate.state import CallState
-from l2b.policy import Mode
+from l2b.policy import Mode, State
 from l2b.rulebook import rulebook
+from ratelimits.errors import Refusal
 from ratelimits.meters import Admission, Verdict
 from ratelimits.mirrors import DATABASE_OUTAGE, watcher
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Packed, RedisUnavailable, urgent
 
 
-def charge(call: CallState, *, request: bool, search: bool) -> Admission:
-    """Charge the meters, and in the same round trip fetch whatever else this call needs."""
+def charge(call: CallState, *, request: bool, search: bool) -> None:
+    """Charge the meters or refuse, and in the same round trip fetch whatever else this call needs."""
     endpoint, meter, keys = call.endpoint, call.caller.meter, call.caller.redis_keys
     commands = [meter.charge(request=request, search=search)]
     if call.token:
@@ -25,8 +26,8 @@ def charge(call: CallState, *, request: bool, search: bool) -> Admission:
     if wants_watched := endpoint.is_search and endpoint.learn:
         commands.append(("HGET", keys.decisions, decisions.WATCHED_CARRIERS))
     try:
-        charged, *found = urgent.exchange(commands)
-        admission = Admission(*charged)
+        found = urgent.exchange(commands)
+        admission = Admission._make(found.pop(0))
         if admission.verdict == Verdict.RECOUNT_BOOKINGS:
             admission = _charge_after_recount(call, request)
     except RedisUnavailable:
@@ -41,13 +42,14 @@ def charge(call: CallState, *, request: bool, search: bool) -> Admission:
     elif found:
         judge(call, found[0])
     call.admission = admission
-    return admission
-
-
-def charge_or_refuse(call: CallState, *, request: bool, search: bool) -> None:
-    admission = charge(call, request=request, search=search)
     if admission.verdict:
-        raise call.caller.meter.refusal(admission)
+        raise meter.refusal(admission)
+
+
+def read_meters(call: CallState) -> None:
+    """For the headers of a call that was refused before it could be charged."""
+    with suppress(Refusal):
+        charge(call, request=False, search=False)
 
 
 def check_first(call: CallState) -> None:
@@ -85,8 +87,9 @@ def judge(call: CallState, published: bytes | None) -> None:
     terms = rulebook.current.terms_for(
         caller.environment, caller.client_id, call.carrier, call.endpoint.action
     )
-    if terms and terms.mode != Mode.SHADOW and call.now - decision.evaluated_at <= slots.decision_lifetime():
+    if terms and terms.mode != Mode.SHADOW and call.now <= decision.good_until:
         call.decision, call.terms = decision, terms
+        call.is_watched = decision.state != State.NORMAL
 
 
 def give_back(call: CallState) -> list[Command]:

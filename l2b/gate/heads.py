@@ -6,6 +6,7 @@ from operator import length_hint
 from typing import Any
 
 from django.http import HttpResponse
+from django.http.response import ResponseHeaders
 
 from l2b.conf import conf
 from l2b.decisions import Decision
@@ -31,8 +32,17 @@ def check_length(meta: Mapping[str, Any]) -> None:
 # ours and plain ASCII, at a tenth of the gate's whole cost.
 
 
+class Headers(ResponseHeaders):
+    def items(self) -> Any:
+        """The store holds the pairs ready. The usual way looks each one up again."""
+        return self._store.values()
+
+
 def add_limits(response: HttpResponse, meter: Meter, admission: Admission) -> None:
-    store = response.headers._store
+    headers = response.headers
+    if type(headers) is ResponseHeaders:
+        headers.__class__ = Headers
+    store = headers._store
     store["ratelimit"] = "RateLimit", meter.remaining_header(admission)
     store["ratelimit-policy"] = "RateLimit-Policy", meter.policy_header
 

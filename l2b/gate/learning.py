@@ -2,7 +2,6 @@
 
 from l2b.gate import charging, degraded, tokens
 from l2b.gate.state import CallState
-from l2b.policy import State
 from ratelimits.store import Command
 
 
@@ -44,6 +43,6 @@ def _remember_tokens(call: CallState, found_late: bool) -> list[Command]:
 
 
 def _keeps_result(call: CallState) -> bool:
-    if call.decision.state == State.NORMAL and not call.caller.is_sandbox:
+    if not (call.is_watched or call.caller.is_sandbox):
         return False
     return call.endpoint.keeps_results and bool(call.carrier) and not call.response.streaming

@@ -48,7 +48,8 @@ class protect(Endpoint):  # noqa: N801
 
         @wraps(view)
         def protected(*args: Any, **kwargs: Any) -> Any:
-            _require_gate(args[1] if isinstance(args[0], View) else args[0], view)
+            if not hasattr(args[1] if isinstance(args[0], View) else args[0], "l2b"):
+                raise _not_gated(view)
             return view(*args, **kwargs)
 
         vars(protected).update(_NEEDS_NO_COOKIE, l2b_endpoint=self)
@@ -58,9 +59,9 @@ class protect(Endpoint):  # noqa: N801
         own_dispatch = vars(owner).get("dispatch")
 
         def dispatch(view: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
-            if view.l2b_endpoint is not None:
-                _require_gate(request, owner)
-            proceed = own_dispatch.__get__(view) if own_dispatch else cast(Any, super(owner, view)).dispatch
+            if not hasattr(request, "l2b") and view.l2b_endpoint is not None:
+                raise _not_gated(owner)
+            proceed = own_dispatch.__get__(view) if own_dispatch else super(owner, view).dispatch
             return proceed(request, *args, **kwargs)
 
         # Django reads decorators' flags, such as `non_atomic_requests`, from `dispatch`.
@@ -71,14 +72,13 @@ class protect(Endpoint):  # noqa: N801
 _NEEDS_NO_COOKIE = {"csrf_exempt": True, "login_required": False}
 
 
-def _require_gate(request: Any, view: Any) -> None:
+def _not_gated(view: Any) -> ImproperlyConfigured:
     """Servers run no system checks, so a view stays closed by itself if the gate has not seen the call."""
-    if not hasattr(request, "l2b"):
-        raise ImproperlyConfigured(
-            f"{view.__module__}.{view.__name__} is marked with `protect`, but the gate did not see this "
-            "call. Add 'l2b.gate.middleware.GateMiddleware' to MIDDLEWARE, and mark any method that "
-            "overrides a marked one."
-        )
+    return ImproperlyConfigured(
+        f"{view.__module__}.{view.__name__} is marked with `protect`, but the gate did not see this "
+        "call. Add 'l2b.gate.middleware.GateMiddleware' to MIDDLEWARE, and mark any method that "
+        "overrides a marked one."
+    )
 
 
 @lru_cache(maxsize=4096)

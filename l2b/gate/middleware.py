@@ -41,7 +41,8 @@ class GateMiddleware:
     def process_view(
         self, request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]
     ) -> HttpResponse | None:
-        return _admit(request) if _begin(request, view, args, kwargs) else None
+        call = _begin(request, view, args, kwargs)
+        return call.admit() if call else None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         call: Call | None = vars(request).get(CALL)
@@ -55,7 +56,8 @@ class GateMiddleware:
     async def _process_view_async(
         self, request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]
     ) -> HttpResponse | None:
-        return await sync_to_async(_admit)(request) if _begin(request, view, args, kwargs) else None
+        call = _begin(request, view, args, kwargs)
+        return await sync_to_async(call.admit)() if call else None
 
     async def _outlast_a_hang_up(self, request: HttpRequest) -> HttpResponse:
         """Django cancels a request whose client has gone, but cannot stop its view from placing the order.
@@ -81,29 +83,21 @@ class GateMiddleware:
         return await sync_to_async(_settle)(request, response) if CALL in vars(request) else response
 
 
-def _begin(request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]) -> bool:
-    endpoint = endpoint_of(view, request.method or "")
-    if endpoint is not None:
-        vars(request)[CALL] = ViewCall(request, endpoint, view, args, kwargs)
-    return endpoint is not None
-
-
-def _admit(request: HttpRequest) -> HttpResponse | None:
-    call: ViewCall = vars(request)[CALL]
-    answer = call.admit()
-    call.went_live = answer is None
-    return answer
+def _begin(request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]) -> Call | None:
+    endpoint = endpoint_of(view, request.method)
+    if endpoint is None:
+        return None
+    if endpoint.client is None and request.method != "OPTIONS":
+        call = request.__dict__[CALL] = Call(request, endpoint, kwargs)
+    else:
+        call = request.__dict__[CALL] = ViewCall(request, endpoint, view, args, kwargs)
+    return call
 
 
 def _settle(request: HttpRequest, response: HttpResponse) -> HttpResponse:
-    call: ViewCall | None = vars(request).get(CALL)
-    if call is None:
-        return response
-    if request.method in ("GET", "HEAD"):
-        # A site-wide cache or a CDN would otherwise hand one client's answer to anybody.
-        response.setdefault("Cache-Control", "private")
+    call: Call | None = request.__dict__.get(CALL)
     try:
-        return call.settle(response) if call.went_live else response
+        return call.settle(response) if call and call.went_live else response
     finally:
         # The two refer to each other, and would otherwise hold both bodies until the collector runs.
-        vars(request).pop(CALL, None)
+        request.__dict__.pop(CALL, None)

@@ -13,7 +13,7 @@ MOST_REMEMBERED = 1000
 
 class Spelling:
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = frozenset(names)
+        self._names = tuple(names)
         self._by_fold: dict[str, list[str]] = {}
         for name in self._names:
             self._by_fold.setdefault(name.casefold(), []).append(name)
@@ -28,7 +28,7 @@ class Spelling:
                 if not self._plain.issuperset(value):
                     self._mend_keys(value)
                 for name in self._names:
-                    if name in value:
+                    if name in value and type(value[name]) is not str:
                         values.append(value[name])
             elif type(value) is list:
                 values += value

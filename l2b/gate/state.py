@@ -22,12 +22,6 @@ from ratelimits.store import Command, RedisUnavailable, urgent
 class CallState:
     caller: Caller
     response: HttpResponse
-    admission: Admission | None = None
-    outcome: Outcome | None = None  # stays None for a replay, and for a call that was refused
-    is_search = False
-    token = ""
-    carrier = ""
-    decision = UNKNOWN
     terms: Terms | None = None
     refusal: Refusal | None = None  # where the response is L2B's own
     watched_carriers: bytes | None = None
@@ -37,6 +31,12 @@ class CallState:
         self.endpoint = endpoint
         self.facts: dict[str, Any] = {"path": path}  # what request expressions see
         self.now = time.time()
+        self.is_search = False
+        self.is_watched = False  # in WARNING or CONTROL
+        self.token = self.carrier = ""
+        self.decision = UNKNOWN
+        self.admission: Admission | None = None
+        self.outcome: Outcome | None = None  # stays None for a replay, and for a call that was refused
 
     @cached_property
     def answer(self) -> Answer:

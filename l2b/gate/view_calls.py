@@ -13,8 +13,6 @@ from ratelimits.callers import Caller
 
 
 class ViewCall(Call):
-    went_live = False
-
     def __init__(
         self, request: HttpRequest, endpoint: Endpoint, view: Any, args: Any, kwargs: Mapping[str, Any]
     ) -> None:

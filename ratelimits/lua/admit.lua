@@ -9,20 +9,21 @@
 --            used, booked       searches and bookings in that window
 --            grants             extra searches, as JSON pairs of an amount and the second it expires
 --            ledger, counted    equal while b:<day> holds every booking, and grants every grant
--- ARGV     key id, rate a second, burst, daily quota, window in days, free searches in the window,
---          searches per booking (-1 for no cap), enforce (0 or 1), requests to charge (0, 1, or
---          'check' for a dry run of 1), searches to charge (0 or 1), and the time in microseconds
---          (Redis's own when absent)
+-- ARGV     key id; the limits; requests to charge (0, 1, or 'check' for a dry run of 1); searches to charge
+--          (0 or 1); and the time in microseconds (Redis's own when absent)
+--          The limits are seven packed doubles, which need no parsing: rate a second, burst, daily quota,
+--          window in days, free searches in the window, searches per booking (-1 for no cap), enforce (0 or 1)
 -- Returns  verdict, seconds to wait, bucket level, requests today, the time in seconds
 
 local ADMITTED, RATE_LIMITED, QUOTA_SPENT, ALLOWANCE_SPENT, RECOUNT_BOOKINGS = 0, 1, 2, 3, 4
 local MILLION, DAY = 1000000, 86400
 
 local meters, key = KEYS[1], ARGV[1]
-local rate, capacity, days = tonumber(ARGV[2]), ARGV[3] * MILLION, tonumber(ARGV[5])
-local is_request, is_search = ARGV[9] ~= '0', ARGV[10] == '1'
+local rate, burst, quota, days, free, cap, enforce = struct.unpack('<ddddddd', ARGV[2])
+local capacity = burst * MILLION
+local is_request, is_search = ARGV[3] ~= '0', ARGV[4] == '1'
 
-local now = tonumber(ARGV[11])
+local now = tonumber(ARGV[5])
 if not now then
   local time = redis.call('TIME')
   now = time[1] * MILLION + time[2]
@@ -31,9 +32,10 @@ local second = math.floor(now / MILLION)
 local today = math.floor(second / DAY)
 
 local level_field, time_field = 'l:' .. key, 't:' .. key
-local quota_field, search_field = 'q:' .. key .. ':' .. today, 's:' .. today
+local day_name = string.format('%d', today)
+local quota_field, search_field = 'q:' .. key .. ':' .. day_name, 's:' .. day_name
 local stored = redis.call('HMGET', meters, level_field, time_field, quota_field,
-  search_field, 'window', 'used', 'booked', 'ledger', 'counted')
+  search_field, 'window', 'used', 'booked')
 
 local charged_at = tonumber(stored[2]) or now
 local refill = math.floor(math.max(0, now - charged_at) * rate + 0.5)
@@ -53,16 +55,17 @@ if is_search and tonumber(stored[5]) ~= window then
   redis.call('EXPIRE', meters, (days + 4) * DAY)
 end
 
-if ARGV[8] == '1' then
-  local verdict, wait, cap = ADMITTED, 0, tonumber(ARGV[7])
-  if is_request and requests >= tonumber(ARGV[4]) then
+if enforce == 1 then
+  local verdict, wait = ADMITTED, 0
+  if is_request and requests >= quota then
     verdict, wait = QUOTA_SPENT, DAY - second % DAY
-  elseif is_search and cap >= 0 and used >= ARGV[6] + cap * booked then
-    if stored[9] ~= (stored[8] or '0') then
+  elseif is_search and cap >= 0 and used >= free + cap * booked then
+    local ledger, counted, grants = unpack(redis.call('HMGET', meters, 'ledger', 'counted', 'grants'))
+    if counted ~= (ledger or '0') then
       return {RECOUNT_BOOKINGS, 0, level, requests, second}
     end
-    local allowance = ARGV[6] + cap * booked
-    for _, grant in ipairs(cjson.decode(redis.call('HGET', meters, 'grants') or '[]')) do
+    local allowance = free + cap * booked
+    for _, grant in ipairs(cjson.decode(grants or '[]')) do
       if now < grant[2] * MILLION then
         allowance = allowance + grant[1]
       end
@@ -82,7 +85,7 @@ if ARGV[8] == '1' then
   end
 end
 
-if ARGV[9] == '1' then
+if ARGV[3] == '1' then
   level, requests = math.max(0, level - MILLION), requests + 1
   charged_at = math.max(now, charged_at)
   -- Each command costs as much as all the arithmetic, so a search is charged in the same one.

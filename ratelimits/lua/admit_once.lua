@@ -5,7 +5,7 @@
 -- Returns  what admit.lua does, with REPLAYED as one more verdict
 
 local ADMITTED, REPLAYED = 0, -1
-local REQUESTS_TO_CHARGE, SEARCHES_TO_CHARGE = 9, 10
+local REQUESTS_TO_CHARGE, SEARCHES_TO_CHARGE = 3, 4
 local COUNTING_SECONDS = 600
 
 local nonce, unpaid = KEYS[#KEYS - 1], KEYS[#KEYS]

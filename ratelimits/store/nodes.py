@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 import hiredis
+from hiredis import pack_command
 from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.connection import DefaultParser
@@ -22,7 +23,8 @@ from ratelimits.store.commands import Command, Packed, Script
 
 # A connection idle for longer may have been closed by the server, so it is checked before use.
 TRUSTED_IDLE_SECONDS = 1.0
-READ_BYTES = 16 * 1024
+# Python allocates what a read asks for, and a small block is much cheaper.
+USUAL_REPLY_BYTES, LONG_REPLY_BYTES = 400, 64 * 1024
 INCOMPLETE = object()
 
 
@@ -47,12 +49,13 @@ class Link:
         """An error reply is returned as an exception."""
         reader = self._reader
         replies: list[Any] = []
-        wire = bytearray()
+        wire = []
         for command in commands:
-            wire += command.wire if type(command) is Packed else hiredis.pack_command(command)  # type: ignore[arg-type]
-        self._socket.sendall(wire)
+            wire.append(command.wire if type(command) is Packed else pack_command(command))  # type: ignore[arg-type]
+        self._socket.sendall(b"".join(wire))
+        size = USUAL_REPLY_BYTES
         while len(replies) < len(commands):
-            received = self._socket.recv(READ_BYTES)
+            received, size = self._socket.recv(size), LONG_REPLY_BYTES
             if not received:
                 raise exceptions.ConnectionError("Redis closed the connection.")
             reader.feed(received)
