@@ -39,7 +39,7 @@ def peak_megabytes(process):
     family = [process.child.pid]
     family += map(int, Path(f"/proc/{family[0]}/task/{family[0]}/children").read_text().split())
     peaks = (re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1] for pid in family)
-    return sum(map(int, peaks)) // 1024
+    return [int(peak) // 1024 for peak in peaks]
 
 
 def throughput(ours, theirs, key):
@@ -94,7 +94,10 @@ def main():
             ["Called", "Median", "99th percentile", "Errors"],
             waiting({"directly": supplier, "through L2B": ours}, key),
         )
-        print(f"\nThe web server's peak memory: {peak_megabytes(gateway)} MB")
+        peaks = peak_megabytes(gateway)
+        print(
+            f"\nPeak memory: {max(peaks)} MB in the worker, {sum(peaks)} MB with the server's other processes"
+        )
 
 
 if __name__ == "__main__":

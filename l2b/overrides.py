@@ -55,10 +55,6 @@ def force_state(
     )
 
 
-def end_force(account: Account, carrier: str = "", action: str = "") -> int:
-    return end(*forces(account, carrier, action))
-
-
 def forces(account: Account, carrier: str = "", action: str = "") -> OverrideQuerySet:
     """The account's forced states. An empty carrier or action stands for any."""
     named = {name: value for name, value in {"carrier": carrier, "action": action}.items() if value}

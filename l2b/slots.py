@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from l2b.conf import conf
 
-# Workers flush their counts every second, so an evaluation starts this long after its slot ends.
+# Workers flush their counts within a second, so an evaluation starts this long after its slot ends.
 SETTLING_SECONDS = 1
 
 

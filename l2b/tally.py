@@ -1,4 +1,4 @@
-"""Counting calls in worker memory, and flushing the counts to Redis every second."""
+"""Counting calls in worker memory, and flushing the counts to Redis twice a second."""
 
 import atexit
 import math

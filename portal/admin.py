@@ -13,7 +13,11 @@ class MembershipAdmin(admin.ModelAdmin[Membership]):
     list_display = ["user", "client", "role"]
     list_filter = ["role"]
     search_fields = ["client__code", "client__name"]
-    autocomplete_fields = ["user", "client"]
+    readonly_fields = ["user", "client"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """People join by invitation."""
+        return False
 
 
 @admin.register(Invitation)

@@ -12,7 +12,7 @@ from l2b.console import charts
 from l2b.models import BookingAttempt, Carrier, Dimension, UnidentifiedCalls
 from l2b.models.carriers import CarrierRatio
 from l2b.models.overrides import Kind, Override
-from l2b.notices.watchdog import last_evaluation
+from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import Action, Mode, State
 from ratelimits import days
 from ratelimits.models import Account, Environment, Plan
@@ -103,7 +103,7 @@ class Overview:
 
     @property
     def is_stalled(self) -> bool:
-        return self.lag is not None and self.lag.total_seconds() > slots.decision_lifetime()
+        return self.lag is not None and is_too_old(slots.as_datetime(self.now) - self.lag)
 
     @cached_property
     def contracts(self) -> list[CarrierRatio]:

@@ -100,6 +100,9 @@ def _ask_test_supplier(request: HttpRequest) -> HttpResponse:
 
 
 def _read(reply: SyncResponse) -> bytes:
+    declared = reply.get_header("content-length")
+    if declared and declared.isdecimal() and int(declared) <= conf.max_response_bytes:
+        return reply.bytes().to_bytes()
     chunks, size, reader = [], 0, reply.body_reader
     while (chunk := reader.read_chunk()) is not None:
         size += len(chunk)

@@ -14,6 +14,9 @@ from ratelimits.errors import Error, Refusal
 class ForwardView(PartnerView):
     """Every listed route."""
 
+    authentication_classes = []
+    parser_classes = []
+
     @property
     def default_response_headers(self) -> dict[str, str]:
         return {}

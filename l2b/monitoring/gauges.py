@@ -7,9 +7,8 @@ from django.db.models import Count, Min
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from l2b import slots
 from l2b.models import BookingAttempt, Dimension
-from l2b.notices.watchdog import last_evaluation
+from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import State
 from ratelimits import redis_keys
 from ratelimits.mirrors import DATABASE_OUTAGE, watcher
@@ -42,7 +41,7 @@ def _from_redis() -> Iterator[Metric]:
 
 def _from_postgres(now: float) -> Iterator[Metric]:
     evaluated = last.timestamp() if (last := last_evaluation()) else 0
-    stalled = now - evaluated > slots.decision_lifetime() and Account.objects.exists()
+    stalled = is_too_old(last) and Account.objects.exists()
     yield GaugeMetricFamily("l2b_last_evaluation_timestamp_seconds", "0 before the first.", evaluated)
     yield GaugeMetricFamily("l2b_evaluation_stalled", "Whether decisions are too old to act on.", stalled)
     states = dict(Dimension.objects.seen_by_clients().values_list("state").annotate(Count("pk")))

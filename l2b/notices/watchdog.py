@@ -35,6 +35,10 @@ def last_evaluation() -> datetime | None:
     return Occasion.objects.filter(key=LAST_EVALUATION).values_list("at", flat=True).first()
 
 
+def is_too_old(evaluation: datetime | None) -> bool:
+    return evaluation is None or (timezone.now() - evaluation).total_seconds() > slots.decision_lifetime()
+
+
 class Watchdog:
     def __init__(self) -> None:
         self.watching_since = timezone.now()
@@ -51,12 +55,11 @@ class Watchdog:
             connection.close()
 
     def _announce_a_stall(self) -> None:
-        too_old = timezone.now() - timedelta(seconds=slots.decision_lifetime())
         # A site that has only just started has not stalled, however long it was off.
-        if self.watching_since > too_old:
+        if not is_too_old(self.watching_since):
             return
         last = last_evaluation()
-        if (last is None or last < too_old) and Account.objects.exists():
+        if is_too_old(last) and Account.objects.exists():
             data = {"lastEvaluatedAt": last and timestamp(last)}
             if outbox.enqueue([Event(STALLED, data, once=f"{STALLED}:{data['lastEvaluatedAt']}")]):
                 courier.wake()

@@ -29,6 +29,8 @@ from ratelimits.store import patient
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # A thread waits out each upstream call, and they are made only as needed.
 THREADS_PER_WORKER = 2048
+# Otherwise the allocators of the HTTP client, the server and libc keep a megabyte for each thread.
+FRUGAL_ALLOCATORS = {"MIMALLOC_ALLOW_THP": "0", "_RJEM_MALLOC_CONF": "tcache:false", "MALLOC_ARENA_MAX": "2"}
 # Longer than the slowest order, so that stopping cuts no call short.
 WEB_GRACE_SECONDS = 140
 DEMO_EVALUATION_SECONDS = "3"
@@ -133,12 +135,11 @@ def web_server(host: str, port: int, workers: int) -> Process:
     command = [sys.executable, "-m", "granian", "l2b.site.wsgi:application", "--interface", "wsgi", "--no-ws"]
     command += ["--host", host, "--port", str(port), "--workers", str(workers), "--respawn-failed-workers"]
     command += ["--blocking-threads", str(THREADS_PER_WORKER), "--backpressure", str(THREADS_PER_WORKER)]
-    command += ["--backlog", "4096", "--log-level", "error"]
+    command += ["--http", "1", "--backlog", "4096", "--log-level", "error"]
     name = socket.gethostname() if host in LOOPBACK_OF_ANY_ADDRESS else as_in_url(host)
-    environment = os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}
-    # The HTTP client's allocator would otherwise give each waiting thread a huge page of its own.
-    environment.setdefault("MIMALLOC_ALLOW_THP", "0")
-    environment.setdefault("MALLOC_ARENA_MAX", "2")
+    environment = (
+        FRUGAL_ALLOCATORS | os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}
+    )
     if monitoring.metrics_token:
         environment["PROMETHEUS_MULTIPROC_DIR"] = _empty_metrics_folder(f"{name}-{port}")
     return Process("The web server", command, grace_seconds=WEB_GRACE_SECONDS, env=environment)

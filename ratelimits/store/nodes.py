@@ -76,6 +76,7 @@ class Node:
             "socket_connect_timeout": timeout,
             "retry": Retry(NoBackoff(), 0),
             "protocol": 2,
+            "socket_read_size": 1024,  # redis-py reads only the handshake
         }
         if address:
             self._options["host"], self._options["port"] = address

@@ -197,7 +197,7 @@ class TestForcing:
     def test_window_ends_rise_strictly_within_one_second(self, api):
         for forced in ("CONTROL", "WARNING", "CONTROL"):
             force(api, forced)
-        assert overrides.end_force(api.account) == 1
+        assert overrides.end(*overrides.forces(api.account)) == 1
         assert [
             moment.second for moment in Snapshot.objects.order_by("pk").values_list("window_end", flat=True)
         ] == [0, 1, 2, 3]
