@@ -61,7 +61,7 @@ class protect(Endpoint):  # noqa: N801
         def dispatch(view: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
             if not hasattr(request, "l2b") and view.l2b_endpoint is not None:
                 raise _not_gated(owner)
-            proceed = own_dispatch.__get__(view) if own_dispatch else super(owner, view).dispatch
+            proceed = own_dispatch.__get__(view) if own_dispatch else super(owner, view).dispatch  # type: ignore[misc]
             return proceed(request, *args, **kwargs)
 
         # Django reads decorators' flags, such as `non_atomic_requests`, from `dispatch`.

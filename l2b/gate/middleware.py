@@ -87,10 +87,11 @@ def _begin(request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]
     endpoint = endpoint_of(view, request.method)
     if endpoint is None:
         return None
-    if endpoint.client is None and request.method != "OPTIONS":
-        call = request.__dict__[CALL] = Call(request, endpoint, kwargs)
+    if kwargs or endpoint.client or request.method == "OPTIONS":
+        call: Call = ViewCall(request, endpoint, view, args, kwargs)
     else:
-        call = request.__dict__[CALL] = ViewCall(request, endpoint, view, args, kwargs)
+        call = Call(request, endpoint, kwargs)
+    request.__dict__[CALL] = call
     return call
 
 

@@ -1,4 +1,4 @@
-"""What is particular to a call on a project's own view: OPTIONS, and the project's own authentication."""
+"""What only a call on a project's own view may need: typed path segments, OPTIONS, its authentication."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,9 +20,15 @@ from tests.support.api import AtlasCalls
 L2B = Path(sys.executable).with_name("l2b")
 
 
+# Below the ports that the kernel hands out, and apart from other test processes', so that none is taken
+# between choosing it and listening on it.
+_ports = count(10_000 + os.getpid() % 100 * 200)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_ports))):
+            return port
 
 
 def eventually(condition, seconds=30):

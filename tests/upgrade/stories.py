@@ -1,6 +1,6 @@
 """A little of everything that users store."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
@@ -17,6 +17,7 @@ LOST_ORDER = "an order whose answer never came"
 def live_a_little(api, clock, upstream, settings, user):
     settings.L2B_OUTBOUND_ALLOW = ["127.0.0.0/8"]
     account, client = api.account, api.account.client
+    clock.move_to(datetime(2026, 11, 1, 12, tzinfo=UTC))
     api.verify()
     clock.evaluate()
     clock.advance(40 * 86_400)

@@ -21,7 +21,7 @@ from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.l2b.site.logins import give_a_real_password
 from tests.support.api import EXAMPLE, Api, set_limits, statuses
 from tests.support.browser import browser, page  # noqa: F401
-from tests.support.site import Site, eventually, is_running
+from tests.support.site import Site, eventually, free_port, is_running
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_a_dimension_goes_into_control_and_is_released_by_paying(new_site, upstr
 
     site.start()
     assert acme.usage()["searches"]["bookings"] == 1
-    assert "Another `l2b up` is using" in site.run("up", "--port", str(site.port + 1)).stderr
+    assert "Another `l2b up` is using" in site.run("up", "--port", str(free_port())).stderr
     assert "Cannot listen on" in site.run("up", "--port", str(site.port)).stderr
 
     processes = site.descendants()
