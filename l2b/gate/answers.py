@@ -60,5 +60,5 @@ def _plain_body(response: HttpResponse) -> bytes:
         return response.content
     try:
         return bodies.gunzip(response.content, conf.max_response_bytes)
-    except (bodies.TooLarge, *bodies.NOT_GZIP):
+    except bodies.CannotGunzip:
         return b""

@@ -1,7 +1,5 @@
 """Reading bodies, within the stated limits. They hold cards and passports: never log or store a request's."""
 
-import gzip
-import zlib
 from array import array
 from collections.abc import Mapping
 from io import BytesIO
@@ -10,17 +8,21 @@ from typing import Any
 
 import orjson
 from django.http import HttpRequest
+from isal import igzip, igzip_lib
 
 from l2b.conf import conf
 from ratelimits.errors import Error, Refusal
 
-NOT_GZIP = (OSError, EOFError, zlib.error)
 HEAVY_DIGITS = 5  # a length of 100,000 bytes or more
 ONE_UP_OR_DOWN = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes
 NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
-class TooLarge(Exception):
+class CannotGunzip(Exception):
+    pass
+
+
+class TooLarge(CannotGunzip):
     pass
 
 
@@ -109,8 +111,12 @@ def accepts_gzip(request: HttpRequest) -> bool:
 
 
 def gunzip(compressed: bytes, limit: int) -> bytes:
-    with gzip.open(BytesIO(compressed)) as stream:
-        plain = stream.read(limit + 1)
+    # Inflating is most of what a large search costs the gate, and ISA-L does it twice as fast as zlib.
+    try:
+        with igzip.open(BytesIO(compressed)) as stream:  # type: ignore[no-untyped-call]
+            plain: bytes = stream.read(limit + 1)
+    except (OSError, EOFError, igzip_lib.IsalError) as error:
+        raise CannotGunzip from error
     if len(plain) > limit:
         raise TooLarge
     return plain
@@ -125,7 +131,7 @@ def _decode_request(body: bytes, encoding: str) -> bytes:
         return gunzip(body, conf.max_request_bytes)
     except TooLarge:
         raise _too_large() from None
-    except NOT_GZIP:
+    except CannotGunzip:
         raise Refusal(Error.INVALID_REQUEST, "Content-Encoding says gzip, but the body is not.") from None
 
 

@@ -101,6 +101,6 @@ class StoredResponse(NamedTuple):
             try:
                 response.content = bodies.gunzip(self.body, conf.max_response_bytes)
                 del response["Content-Encoding"]
-            except (bodies.TooLarge, *bodies.NOT_GZIP):
+            except bodies.CannotGunzip:
                 pass  # it is served as the upstream sent it
         return response
