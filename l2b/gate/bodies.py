@@ -115,7 +115,7 @@ def gunzip(compressed: bytes, limit: int) -> bytes:
     try:
         with igzip.open(BytesIO(compressed)) as stream:  # type: ignore[no-untyped-call]
             plain: bytes = stream.read(limit + 1)
-    except (OSError, EOFError, igzip_lib.IsalError) as error:
+    except (OSError, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
         raise CannotGunzip from error
     if len(plain) > limit:
         raise TooLarge

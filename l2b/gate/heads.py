@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from operator import length_hint
 from typing import Any
 
 from django.http import HttpResponse
@@ -18,9 +17,12 @@ from ratelimits.meters import Admission, Meter
 
 def check_length(meta: Mapping[str, Any]) -> None:
     """All the headers and the query string count together, as they do for most servers."""
-    limit = conf.max_header_bytes
-    # Nearly always, even the server's own entries fit, and that is much quicker to find out.
-    if len("".join(meta)) + sum(map(length_hint, meta.values())) <= limit:
+    limit, length = conf.max_header_bytes, 0
+    # Nearly always even the server's own entries fit, and that is quicker to find out.
+    for name, value in meta.items():
+        if type(value) is str:
+            length += len(name) + len(value)
+    if length <= limit:
         return
     headers = (len(name) + len(value) for name, value in meta.items() if name.startswith("HTTP_"))
     if sum(headers) + len(meta.get("QUERY_STRING", "")) + len(meta.get("CONTENT_TYPE", "")) > limit:
