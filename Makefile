@@ -20,6 +20,7 @@ chaos: install
 bench: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(if $(filter embedded,$(BENCHMARKS)),$(BIN)/python benchmarks/embedded.py --redis-apart)
 
 lint: install
 	$(BIN)/ruff check .
