@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -77,7 +78,7 @@ def test_a_view_that_no_key_could_use_is_named(settings, view, expected):
 def test_a_package_that_hides_ours_is_named(tmp_path, package, expected):
     (tmp_path / package).mkdir()
     (tmp_path / package / "__init__.py").touch()
-    environment = {
+    environment = os.environ | {
         "PYTHONPATH": str(HOST),
         "SECRET_KEY": "x",
         "DATABASE_URL": "postgres:///unused",
