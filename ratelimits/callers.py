@@ -1,9 +1,11 @@
 """What a worker remembers about a key and its account."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from ratelimits.addresses import Networks
+from ratelimits.addresses import Networks, client_address
 from ratelimits.errors import Error, Refusal
 from ratelimits.meters import Meter
 from ratelimits.models import Limits
@@ -41,8 +43,8 @@ class Caller:
     def _networks(self) -> Networks:
         return Networks(self.allowed_ips)
 
-    def check_address(self, address: str) -> None:
-        if self.allowed_ips and address not in self._networks:
+    def check_address(self, meta: Mapping[str, Any]) -> None:
+        if self.allowed_ips and (address := client_address(meta)) not in self._networks:
             raise Refusal(
                 Error.IP_DENIED,
                 f"Calls from {address} are not allowed for this key. Ask for the address to be added.",

@@ -18,7 +18,6 @@ from l2b.gate import bodies, charging, control, heads, idempotency, learning, to
 from l2b.gate.booking import Attempt, reference_in
 from l2b.gate.state import CallState
 from l2b.tally import Outcome, tally
-from ratelimits.addresses import client_address
 from ratelimits.callers import Caller
 from ratelimits.errors import Error, Refusal
 from ratelimits.keyring import keyring
@@ -55,8 +54,7 @@ class Call(CallState):
         try:
             heads.check_length(request.META)
             caller = self.identify()
-            if caller.allowed_ips:
-                caller.check_address(client_address(request.META))
+            caller.check_address(request.META)
         except Refusal as refusal:
             return refusal.response(request)
         self.caller = request.l2b = caller  # type: ignore[attr-defined]

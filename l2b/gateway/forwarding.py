@@ -51,7 +51,7 @@ class UpstreamResponse(HttpResponse):
         self._has_been_logged = True
 
     def items(self) -> list[tuple[str, str]]:
-        return [*self.headers._store.values(), *self._cookies]
+        return [*super().items(), *self._cookies]
 
 
 def forward(request: HttpRequest, caller: Caller, upstream: Upstream, *, wants_json: bool) -> HttpResponse:
