@@ -19,9 +19,13 @@ OLDEST_REDIS = 7
 def postgres_folder(major: int | None) -> Path:
     """The folder of PostgreSQL's programs. Existing data opens only with the major version that made it."""
     for postgres in _installed("postgres", "usr/lib/postgresql/*/bin"):
-        found = _major_version(postgres)
-        if (found == major if major else found >= OLDEST_POSTGRES) and _anyone_may_run(postgres):
-            return postgres.parent
+        # A link leads to PostgreSQL's own folder, or to a wrapper that tells programs apart by name.
+        for folder in (postgres.resolve().parent, postgres.parent):
+            programs = (folder / "postgres", folder / "initdb")
+            found, of_initdb = map(_major_version, programs)
+            is_wanted = found == major if major else found >= OLDEST_POSTGRES
+            if is_wanted and found == of_initdb and all(map(_anyone_may_run, programs)):
+                return folder
     return _fetch("postgresql", major or FETCHED_POSTGRES)
 
 
@@ -33,20 +37,26 @@ def redis_server() -> Path:
 
 
 def _installed(name: str, *folders: str) -> Iterator[Path]:
+    """Links are not followed: Debian's `redis-server` is `redis-check-rdb`, which acts on its name."""
     if on_path := shutil.which(name):
-        yield Path(on_path).resolve()
+        yield Path(on_path).absolute()
     for folder in folders:
         yield from sorted(Path("/").glob(f"{folder}/{name}"), reverse=True)
 
 
 def _major_version(program: Path) -> int:
-    printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    """0 if it does not run."""
+    try:
+        printed = subprocess.check_output([program, "--version"], stderr=subprocess.DEVNULL, text=True)
+    except (OSError, subprocess.CalledProcessError):
+        return 0
     return int(match[1]) if (match := re.search(r"(\d+)\.\d", printed)) else 0
 
 
 def _anyone_may_run(program: Path) -> bool:
     """Root runs PostgreSQL as another user."""
-    return os.geteuid() != 0 or all(path.stat().st_mode & 0o001 for path in (program, *program.parents))
+    way = (program, *program.parents, *program.resolve().parents)
+    return os.geteuid() != 0 or all(path.stat().st_mode & 0o001 for path in way)
 
 
 def _fetch(package: str, major: int) -> Path:
