@@ -1,13 +1,12 @@
 """Joining and leaving a client. What may not be done raises a ValidationError that says why."""
 
-import logging
 import secrets
 from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
-from django.core.mail import send_mail
+from django.core.mail import EmailMessage
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
@@ -16,12 +15,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from portal.mail import can_mail_links, public_link
+from portal.mail import can_mail_links, public_link, send
 from portal.models import Invitation, Membership
 from ratelimits.models import Client
 from ratelimits.models.keys import digest_of
-
-logger = logging.getLogger("l2b.portal")
 
 INVITATION_LIFETIME = timedelta(days=7)
 
@@ -56,11 +53,7 @@ def mail_invitation(invitation: Invitation, link: str) -> bool:
         return False
     text = render_to_string("portal/mail/invitation.txt", {"invitation": invitation, "link": link})
     subject = _("Join %(client)s in the developer portal") % {"client": invitation.client.code}
-    try:
-        return bool(send_mail(subject, text, None, [invitation.email]))
-    except OSError as error:
-        logger.error("An invitation could not be mailed: %s", error)
-        return False
+    return send(EmailMessage(subject, text, to=[invitation.email]))
 
 
 def find_invitation(token: str) -> Invitation | None:

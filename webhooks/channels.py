@@ -17,8 +17,9 @@ from ratelimits.models import Client
 from webhooks import doorbell, outbox, targets, wording
 from webhooks.conf import conf
 from webhooks.events import Event
+from webhooks.mailer import mail_is_set_up
 from webhooks.models import Channel, Delivery, Occasion
-from webhooks.no_mail import NOT_SET_UP, mail_is_set_up
+from webhooks.no_mail import NOT_SET_UP
 
 SECRET_OVERLAP = timedelta(hours=24)
 # Per client, so that nobody can use the site to flood a stranger.

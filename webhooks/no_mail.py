@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from smtplib import SMTPException
 
-from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 
-NOT_SET_UP = "Mail is not set up. The operator must set EMAIL_URL."
+NOT_SET_UP = "Mail is not set up. The operator must set EMAIL_URL, or their own project's default mailer."
 
 
 class EmailBackend(BaseEmailBackend):
@@ -15,7 +14,3 @@ class EmailBackend(BaseEmailBackend):
         if self.fail_silently:
             return 0
         raise SMTPException(NOT_SET_UP)
-
-
-def mail_is_set_up() -> bool:
-    return f"{__name__}.EmailBackend" != settings.EMAIL_BACKEND

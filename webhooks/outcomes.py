@@ -88,8 +88,13 @@ def _note_health(channel: Channel, failure: Failure | None, error: str, now: dat
     if failure is None:
         channel.failures, channel.failing_since = 0, None
         return False
-    channel.failures += failure.verdict != Verdict.OUR_FAULT
     channel.failing_since = channel.failing_since or now
+    if failure.verdict == Verdict.OUR_FAULT:
+        return False
+    if not channel.failures:
+        # The time that our own faults took is not held against it either.
+        channel.failing_since = now
+    channel.failures += 1
     keeps_failing = channel.failures >= MOST_FAILURES and now - channel.failing_since >= PATIENCE
     return failure.verdict == Verdict.GONE or keeps_failing
 

@@ -9,8 +9,10 @@ from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
+from django.core.mail import EmailMessage
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.urls import reverse_lazy
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext
@@ -18,7 +20,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from portal import access, team
-from portal.mail import can_mail_links, public_link
+from portal.mail import can_mail_links, public_link, send
 from portal.models import Invitation, Membership
 from portal.responses import DOOR, explain
 from ratelimits.meters import LocalBuckets
@@ -79,6 +81,19 @@ class ForgotPasswordForm(auth_forms.PasswordResetForm):
             if Membership.objects.filter(user=user.pk).exists()
             if _reset_mails.take(user.pk, 1 / SECONDS_BETWEEN_RESET_MAILS, 1, time.time()) >= 1
         ]
+
+    def send_mail(
+        self,
+        subject_template_name: str,
+        email_template_name: str,
+        context: dict[str, Any],
+        from_email: str | None,
+        to_email: str,
+        html_email_template_name: str | None = None,
+    ) -> None:
+        """Django's own would wait for ever on a mail server that hangs."""
+        subject = render_to_string(subject_template_name, context).strip()
+        send(EmailMessage(subject, render_to_string(email_template_name, context), from_email, [to_email]))
 
 
 def forgot_password(request: HttpRequest) -> HttpResponse:

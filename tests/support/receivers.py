@@ -85,13 +85,32 @@ class Robot(Upstream):
 
 
 class Mailbox(list):
-    refusal = None
+    """An SMTP server, and the letters that it took. `options` are aiosmtpd's."""
+
+    refusal = None  # its reply to a recipient
+    late_refusal = None  # its reply to the letter itself
+
+    def __init__(self, **options):
+        self.port = free_port()
+        self.url = f"smtp://127.0.0.1:{self.port}"
+        self.server = Controller(
+            self, "127.0.0.1", self.port, server_hostname="localhost", ready_timeout=30, **options
+        )
+
+    def __enter__(self):
+        self.server.start()
+        return self
+
+    def __exit__(self, *error):
+        self.server.stop()
 
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         envelope.rcpt_tos.append(address)
         return self.refusal or "250 OK"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        if self.late_refusal:
+            return self.late_refusal
         self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 
@@ -122,11 +141,7 @@ def robot(loopback):
 
 @pytest.fixture
 def mailbox(loopback, settings):
-    box = Mailbox()
-    server = Controller(box, "127.0.0.1", free_port(), server_hostname="localhost", ready_timeout=30)
-    server.start()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
-    box.url = f"smtp://127.0.0.1:{server.port}"
-    yield box
-    server.stop()
+    with Mailbox() as box:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", box.port
+        yield box

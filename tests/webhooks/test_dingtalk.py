@@ -51,9 +51,10 @@ def test_channels_that_share_a_robot_share_its_twenty_a_minute(robot, clock):
     assert Delivery.objects.filter(status="delivered").values("channel").distinct().count() == 3
 
 
-def test_too_fast_is_retried_after_ten_minutes_under_the_same_uuid(robot, clock):
+@pytest.mark.parametrize("code", [410100, 130101, 90030, "660026"])
+def test_too_fast_is_retried_after_ten_minutes_under_the_same_uuid(robot, clock, code):
     robot.channel()
-    robot.reply = Reply({"errcode": 130101, "errmsg": "send too fast"})
+    robot.reply = Reply({"errcode": code, "errmsg": "send too fast"})
     announce()
     deliver_due()
     assert Delivery.objects.get().due_at == timezone.now() + timedelta(minutes=10)
@@ -82,7 +83,8 @@ def test_a_wrong_secret_is_shown_as_failed(robot, admin_client):
     [
         ({"errcode": -1}, "pending", "failing"),
         ({"errcode": 400105}, "failed", "failing"),
-        ({"errcode": 300001, "errmsg": "token t0k3n\0 is not exist"}, "failed", "disabled"),
+        ({"errcode": 300001, "errmsg": "param error"}, "failed", "failing"),
+        ({"errcode": 300005, "errmsg": "token t0k3n\0 is not exist"}, "failed", "disabled"),
         (b"<html>", "pending", "failing"),
         ([], "pending", "failing"),
     ],

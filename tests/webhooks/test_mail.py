@@ -1,27 +1,111 @@
 import os
 import re
+import socket
 import subprocess
 import sys
 
+import django
 import pytest
+from aiosmtpd.smtp import AuthResult
 from django.core.exceptions import ValidationError
+from django.core.management import call_command
 
 from l2b.notices import tell_ops
 from portal import channel_alerts  # noqa: F401
 from portal.models import Membership
 from ratelimits.models import Client
-from tests.support.receivers import announce, make_channel, part
-from tests.support.site import eventually
+from tests.support.certificates import Certificate
+from tests.support.receivers import Mailbox, announce, make_channel, part
+from tests.support.site import eventually, free_port
 from tests.support.upstream import Reply
 from webhooks import channels, outbox
 from webhooks.courier import deliver_due
 from webhooks.events import Event
 from webhooks.models import Attempt, Channel, Delivery
 
+NEEDS_MAILERS = pytest.mark.skipif(django.VERSION < (6, 1), reason="MAILERS came with Django 6.1.")
+
 
 @pytest.fixture
 def acme():
     return Client.objects.create(code="ACME")
+
+
+@pytest.fixture(params=["EMAIL_BACKEND", pytest.param("MAILERS", marks=NEEDS_MAILERS)])
+def mail_to_port(request, loopback, settings):
+    """Sets mail up in each of the ways that a host project can."""
+
+    def set_up(port):
+        if request.param == "MAILERS":
+            settings.MAILERS = {"default": {"OPTIONS": {"host": "127.0.0.1", "port": port}}}
+        else:
+            settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+            settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_TIMEOUT = "127.0.0.1", port, None
+
+    return set_up
+
+
+@pytest.fixture
+def owner(acme, django_user_model):
+    user = django_user_model.objects.create_user("owner", "owner@example.com", "a password")
+    return Membership.objects.create(user=user, client=acme, role="owner")
+
+
+def invite(admin_client, acme):
+    invitation = {"client": acme.pk, "email": "new@example.com", "role": "viewer"}
+    return admin_client.post("/admin/l2b_portal/invitation/add/", invitation)
+
+
+def test_every_kind_of_mail_goes_through_the_hosts_mailer(mail_to_port, hook, owner, admin_client, client):
+    with Mailbox() as box:
+        mail_to_port(box.port)
+        call_command("check")
+        make_channel("email", "ops@example.com")
+        announce()
+        channels.add_channel(owner.client, "sandbox", "email", "dev@example.com")
+        deliver_due()
+        invite(admin_client, owner.client)
+        client.post("/portal/password/forgot/", {"email": "owner@example.com"})
+        assert admin_client.get("/admin/l2b_webhooks/channel/").status_code == 200
+        assert sorted(letter["To"].partition("@")[0] for letter in box) == ["dev", "new", "ops", "owner"]
+        hook.reply = Reply(status=410)
+        channels.send_test(hook.channel("ACME"))
+        deliver_due()
+        eventually(lambda: [each for each in box if each["To"] == owner.user.email and "410" in part(each)])
+
+
+def test_a_mail_server_that_hangs_holds_nobody(mail_to_port, owner, admin_client, client, settings):
+    settings.L2B_OUTBOUND_SECONDS = 1
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        mail_to_port(silent.getsockname()[1])
+        make_channel("email", "ops@example.com")
+        announce()
+        deliver_due()
+        assert "timed out" in Channel.objects.get().problem
+        assert "No mail was sent" in invite(admin_client, owner.client).text
+        assert client.post("/portal/password/forgot/", {"email": "owner@example.com"}).status_code == 302
+
+
+@NEEDS_MAILERS
+@pytest.mark.parametrize(
+    ("mailers", "problem"),
+    [
+        ({"newsletter": {}}, "Mail is not set up"),
+        ({"default": {}}, "InvalidMailer"),
+        (
+            {"default": {"OPTIONS": {"host": "127.0.0.1", "port": free_port(), "fail_silently": True}}},
+            "sent nothing",
+        ),
+    ],
+)
+def test_a_mailer_that_cannot_send_loses_no_notice(loopback, acme, admin_client, settings, mailers, problem):
+    settings.MAILERS = mailers
+    make_channel("email", "ops@example.com")
+    announce()
+    deliver_due()
+    assert problem in Channel.objects.get().problem
+    assert (Delivery.objects.get().status, Channel.objects.get().failures) == ("pending", 0)
+    assert "No mail was sent" in invite(admin_client, acme).text
 
 
 def test_mail_has_text_and_html_and_names_stay_text(mailbox):
@@ -115,6 +199,53 @@ def test_a_refused_address_is_retried(mailbox, clock):
     assert len(mailbox) == 1
 
 
+FOR_NOW, FOR_GOOD, OPERATORS = ("pending", 1), ("failed", 1), ("pending", 0)
+
+
+@pytest.mark.parametrize(
+    ("step", "reply", "expected"),
+    [
+        ("refusal", "451 Local error in processing", FOR_NOW),
+        ("refusal", "452 4.2.2 Mailbox full", FOR_NOW),
+        ("refusal", "550 No such user", FOR_GOOD),
+        ("refusal", "550 <relay@example.com> is unknown", FOR_GOOD),
+        ("refusal", "550 5.1.1 User unknown in relay recipient table", FOR_GOOD),
+        ("late_refusal", "552 5.3.4 Message too big", FOR_GOOD),
+        ("late_refusal", "550 Mailbox unavailable", FOR_GOOD),
+        ("refusal", "554 Relay access denied", OPERATORS),
+        ("refusal", "454 4.7.1 <ops@example.com>: Relay access denied", OPERATORS),
+        ("refusal", "550 relay not permitted", OPERATORS),
+        ("refusal", "550 5.7.1 Client host [10.5.1.1] rejected", OPERATORS),
+        ("refusal", "550 5.1.0 <l2b@localhost>: Sender address rejected", OPERATORS),
+        ("refusal", "530 Authentication required", OPERATORS),
+        ("refusal", "421 Shutting down", OPERATORS),
+        ("late_refusal", "550 5.4.5 Daily limit exceeded", OPERATORS),
+    ],
+)
+def test_the_servers_reply_decides_what_is_retried_and_who_is_at_fault(mailbox, step, reply, expected):
+    make_channel("email", "ops@example.com")
+    setattr(mailbox, step, reply)
+    announce()
+    deliver_due()
+    assert (Delivery.objects.get().status, Channel.objects.get().failures) == expected
+    assert reply[:3] in Channel.objects.get().problem
+
+
+@pytest.mark.parametrize(
+    "replies", [("554 Relay access denied", "451 Later"), ("451 Later", "554 Relay access denied")]
+)
+def test_the_operators_fault_never_brings_a_channel_nearer_to_being_disabled(mailbox, clock, replies):
+    make_channel("email", "ops@example.com")
+    announce(10)
+    for mailbox.refusal in replies:
+        deliver_due()
+        clock.advance(4 * 86_400)
+    assert (Channel.objects.get().status, Channel.objects.get().failures) == ("failing", 10)
+    mailbox.refusal = None
+    deliver_due()
+    assert (len(mailbox), Channel.objects.get().status) == (10, "working")
+
+
 def test_owners_are_mailed_when_their_only_channel_is_disabled(hook, mailbox, acme, django_user_model):
     for role in ("owner", "viewer"):
         user = django_user_model.objects.create(username=role, email=f"{role}@example.com")
@@ -132,3 +263,37 @@ def test_a_filemail_url_keeps_mail_in_that_folder(tmp_path):
     subprocess.run([sys.executable, "-c", script], env=os.environ | variables, check=True)
     (kept,) = (tmp_path / "mail").iterdir()
     assert "Subject: Hello" in kept.read_text()
+
+
+@pytest.mark.parametrize("scheme", ["smtp+tls", "smtp+ssl"])
+@pytest.mark.parametrize(
+    ("name", "is_trusted", "problem"),
+    [("127.0.0.1", True, ""), ("127.0.0.1", False, "self-signed"), ("mail.test", True, "mismatch")],
+)
+def test_the_site_logs_in_and_sends_over_tls_only_to_a_server_that_it_trusts(
+    loopback, site, tmp_path, scheme, name, is_trusted, problem
+):
+    certificate, logins = Certificate(tmp_path, [name]), []
+    if scheme == "smtp+tls":
+        options = {"tls_context": certificate.server_context(), "require_starttls": True}
+    else:
+        options = {"ssl_context": certificate.server_context(), "auth_require_tls": False}
+
+    def log_in(server, session, envelope, mechanism, given):
+        logins.append(tuple(given))
+        return AuthResult(success=True)
+
+    make_channel("email", "ops@example.com")
+    announce()
+    with Mailbox(authenticator=log_in, **options) as box:
+        variables = site.environment | {
+            "DJANGO_SETTINGS_MODULE": "l2b.site.settings",
+            "EMAIL_URL": f"{scheme}://l2b:p%40ss@127.0.0.1:{box.port}",
+            "SSL_CERT_FILE": str((certificate if is_trusted else Certificate(tmp_path)).path),
+        }
+        script = "import django; django.setup(); from webhooks.courier import deliver_due; deliver_due()"
+        subprocess.run([sys.executable, "-c", script], env=variables, check=True)
+    channel = Channel.objects.get()
+    assert (problem in channel.problem, channel.failures) == (True, 0)
+    expected = ("pending", 0, []) if problem else ("delivered", 1, [(b"l2b", b"p@ss")])
+    assert (Delivery.objects.get().status, len(box), logins) == expected

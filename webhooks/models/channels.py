@@ -14,7 +14,8 @@ from ratelimits.encryption import EncryptedTextField
 from ratelimits.models import Client, Environment
 from webhooks import events, targets
 from webhooks.events import Language
-from webhooks.no_mail import NOT_SET_UP, mail_is_set_up
+from webhooks.mailer import mail_is_set_up
+from webhooks.no_mail import NOT_SET_UP
 
 
 class ChannelQuerySet(models.QuerySet["Channel"]):

@@ -19,10 +19,11 @@ MOST_BYTES = 20_000
 LONGEST_LINE = 1000
 SILENCE = timedelta(minutes=10)
 
-TOO_FAST = {"410100", "130101", "660026"}
+TOO_FAST = {"410100", "130101", "90030", "660026"}
 MISCONFIGURED = "310000"
-GONE = {"400101", "400102", "400106", "400013", "300005", "300001"}
-REFUSED = {"40035", "43004", "400105", "460101", "430101", "430102", "430103", "430104"}
+GONE = {"400101", "400102", "400106", "400013", "300005"}
+# 300001 is given for a bad parameter as well as for an unknown token.
+REFUSED = {"40035", "43004", "300001", "400105", "460101", "430101", "430102", "430103", "430104"}
 
 # DingTalk shows a backslash escape as typed, so markup in a name becomes its full-width twin.
 # An underscore inside a word, as in GET_OFFERS, is not markup.

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from smtplib import SMTPRecipientsRefused
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 from typing import Any
 
 from django.core import mail
+from django.core.mail.backends.base import BaseEmailBackend
 from django.template.loader import render_to_string
+from django.utils.encoding import force_str
 
 from webhooks.conf import conf
 from webhooks.events import Message, in_language
+from webhooks.mailer import default_mailer, mail_is_set_up
 from webhooks.models import Channel
-from webhooks.no_mail import NOT_SET_UP, mail_is_set_up
+from webhooks.no_mail import NOT_SET_UP
 from webhooks.transports.base import DIGEST, WHAT_TO_DO, Due, Failure, Parcel, Transport, Verdict
+from webhooks.transports.smtp_replies import verdict_on
 
 # More than this many at once go as one digest.
 MOST_MAILS = 10
@@ -49,15 +53,10 @@ def compose(messages: Sequence[Message], language: str, to: str) -> mail.EmailMu
     return letter
 
 
-def connect() -> Any:
-    # Django's default is to wait for ever.
-    return mail.get_connection(timeout=conf.outbound_seconds)
-
-
 class Mail(Transport):
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
-        self.connection = connect()
+        self.mailer: BaseEmailBackend | None = None
 
     def pack(self, deliveries: Sequence[Due]) -> Sequence[Parcel]:
         return [deliveries] if len(deliveries) > MOST_MAILS else super().pack(deliveries)
@@ -70,15 +69,31 @@ class Mail(Transport):
         letter = compose([each.message for each in parcel], self.channel.language, self.channel.target)
         letter.extra_headers["X-Notification-Id"] = parcel[0].notification_id
         try:
-            self.connection.open()
-            self.connection.send_messages([letter])
+            self.mailer = self.mailer or default_mailer()
+            self.mailer.open()
+            sent = self.mailer.send_messages([letter])
         except SMTPRecipientsRefused as error:
-            ((code, _),) = error.recipients.values()
-            raise Failure(f"The mail server refused the address, with code {code}.") from None
+            (reply,) = error.recipients.values()
+            raise self._refusal(*reply) from None
+        except SMTPDataError as error:
+            raise self._refusal(error.smtp_code, error.smtp_error) from None
         except OSError as error:
-            self.close()
-            raise Failure(f"The operator's mail server failed: {error}", Verdict.OUR_FAULT) from None
+            raise self._operators_fault(str(error)) from None
+        if sent == 0:
+            raise self._operators_fault("it sent nothing, and gave no reason.")
 
     def close(self) -> None:
-        with suppress(OSError):
-            self.connection.close()
+        if self.mailer:
+            with suppress(OSError):
+                self.mailer.close()
+
+    def _refusal(self, code: int, reply: bytes | str) -> Failure:
+        words = force_str(reply, errors="replace")
+        verdict = verdict_on(code, words)
+        if verdict == Verdict.OUR_FAULT:
+            return self._operators_fault(f"{code} {words}")
+        return Failure(f"The mail server refused the address or the message, with code {code}.", verdict)
+
+    def _operators_fault(self, cause: str) -> Failure:
+        self.close()
+        return Failure(f"The operator's mail server failed: {cause}", Verdict.OUR_FAULT)
