@@ -8,7 +8,9 @@ from l2b.models import Booking
 from l2b.models.totals import AccountStatement
 from ratelimits.models import Account, DailySearches
 from tests.l2b.test_admin import url
-from tests.support.api import configure
+from tests.portal.people import Person, csv_lines
+from tests.support.api import configure, statuses
+from tests.support.upstream import Reply
 
 FEBRUARY = date(2027, 2, 1)
 
@@ -83,3 +85,42 @@ def test_ops_see_a_month_and_download_it(february, admin_client):
     assert "6.01 EUR" in admin_client.get(url(AccountStatement, "changelist"), chosen).text
     saved = admin_client.get(url(AccountStatement, "export"), chosen).getvalue().decode()
     assert saved.splitlines()[1:] == ["2027-02,ACME,live,28,5001,2,2500.50,3800,1201,0.005,6.01,EUR,true"]
+
+
+def test_calls_on_either_side_of_a_months_end_are_billed_in_their_own_month(
+    api, upstream, clock, admin_client, admin_user, settings
+):
+    settings.TIME_ZONE = "Asia/Shanghai"
+    set_plan(
+        'mode = "observe"\nfree_searches_per_day = 1\nsearches_per_booking = 2\n'
+        'price_per_excess_search = 0.5\ncurrency = "USD"'
+    )
+
+    def trade(searches, orders):
+        assert statuses(api.search() for _ in range(searches)) == [200] * searches
+        assert api.search(fail=1).json()["status"] == 1
+        assert statuses(map(api.pay, orders)) == [200] * len(orders)
+
+    def fail_after_midnight(received):
+        clock.advance(1)
+        return Reply({"status": 1})
+
+    clock.move_to(datetime(2027, 3, 31, 23, 50, tzinfo=UTC))
+    trade(20, ["VJ-1"])
+    clock.evaluate()
+    clock.move_to(datetime(2027, 3, 31, 23, 59, 59, tzinfo=UTC))
+    trade(20, ["VJ-2"])
+    upstream.reply = fail_after_midnight
+    api.search()
+    upstream.reply = None
+    trade(5, ["VJ-2", "VJ-3"])
+    clock.evaluate(2)
+
+    owner = Person("owner@acme.example")
+    admin_client.force_login(admin_user)
+    for month, line in {
+        "2027-03": "2027-03,ACME,live,31,40,2,20.00,35,5,0.5,2.50,USD,true",
+        "2027-04": "2027-04,ACME,live,1,5,1,5.00,3,2,0.5,1.00,USD,false",
+    }.items():
+        for_ops = admin_client.get(url(AccountStatement, "export"), {"month": month})
+        assert csv_lines(for_ops)[1:2] == csv_lines(owner.get("statement_file", month=month))[1:] == [line]
