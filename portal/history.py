@@ -10,6 +10,7 @@ from django.db.models.functions import TruncHour
 
 from l2b.models import Dimension, SlotCount, Snapshot
 from l2b.policy import Mode, State
+from l2b.streaming import stream
 from l2b.tally import Outcome
 
 SEEN_MODES = (Mode.OBSERVE, Mode.ENFORCE)
@@ -82,11 +83,11 @@ def outcomes(dimension: Dimension, start: datetime, end: datetime) -> dict[str, 
 def hourly_counts(dimensions: QuerySet[Dimension]) -> Iterable[tuple[Any, ...]]:
     # A slot is named by its end, so the one that ends on the hour belongs to the hour before.
     inside_slot = ExpressionWrapper(F("slot") - timedelta(seconds=1), DateTimeField())
-    return (
+    rows = stream(
         SlotCount.objects.filter(dimension__in=dimensions)
         .annotate(hour=TruncHour(inside_slot, tzinfo=UTC))
         .values_list("hour", "dimension__carrier", "dimension__action")
         .annotate(*(Sum(outcome) for outcome in OUTCOMES))
         .order_by("hour", "dimension__carrier", "dimension__action")
-        .iterator()
     )
+    return ((hour.replace(tzinfo=UTC), *rest) for hour, *rest in rows)

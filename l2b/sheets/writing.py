@@ -9,6 +9,7 @@ from decimal import Decimal
 from itertools import chain
 from typing import IO, Any
 
+from django.db import transaction
 from django.http import FileResponse
 
 from l2b.sheets import escaping
@@ -23,7 +24,9 @@ def download(name: str, columns: Sequence[str], rows: Rows) -> FileResponse:
     # On disk, so that a slow download holds neither memory nor a database connection.
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     write = _write_xlsx if name.endswith(".xlsx") else _write_csv
-    write(file, chain([columns], rows))
+    # The rows may come from a cursor, and behind PgBouncer a cursor lasts only as long as its transaction.
+    with transaction.atomic():
+        write(file, chain([columns], rows))
     file.seek(0)
     return FileResponse(file, as_attachment=True, filename=name)
 

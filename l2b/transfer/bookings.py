@@ -20,6 +20,7 @@ from l2b.sheets.moments import Moments, OrderUnknown
 from l2b.sheets.numbers import check_not_shortened
 from l2b.sheets.reading import Problems, Row, Source
 from l2b.sheets.writing import Rows
+from l2b.streaming import stream
 from l2b.transfer.accounts import Accounts
 from l2b.transfer.kind import Exportable, Report
 from ratelimits.models import Environment
@@ -53,7 +54,7 @@ class Bookings(Exportable):
 
     def dump(self, queryset: QuerySet[Any]) -> Rows:
         columns = "account__client__code", "account__environment", "reference", "carrier", *MOMENTS
-        return queryset.prefetch_related(None).values_list(*columns).iterator()
+        return stream(queryset.values_list(*columns))
 
 
 class Reader:
