@@ -1,12 +1,12 @@
 """`l2b run`: a production deployment, as separate processes behind the example nginx."""
 
+import http.client
 import json
 import os
 import re
 import shutil
 import socket
 import ssl
-import subprocess
 from contextlib import closing, suppress
 from http.client import HTTPSConnection
 from http.cookies import SimpleCookie
@@ -14,14 +14,19 @@ from urllib.parse import urlencode
 
 import pytest
 
+from l2b.models import Booking
 from l2b.notices.watchdog import last_evaluation
 from l2b.site.processes import Process, Supervisor
 from tests.l2b.site.logins import give_a_real_password
 from tests.support.api import ROOT, Api
+from tests.support.certificates import Certificate
 from tests.support.site import L2B, Response, Site, eventually, free_port
+from tests.support.upstream import Reply
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 HOST = "api.example.com"
+
+needs_nginx = pytest.mark.skipif(not NGINX, reason="nginx is not installed, so its example is not tested.")
 
 
 @pytest.fixture
@@ -54,20 +59,14 @@ class Nginx(Process):
     """deploy/nginx.conf, with only its ports and files changed."""
 
     def __init__(self, folder, web_port):
-        self.port, self.certificate, self.access_log = (
-            free_port(),
-            folder / "certificate.pem",
-            folder / "l2b.log",
-        )
-        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={HOST}"
-        files = ["-keyout", folder / "key.pem", "-out", self.certificate]
-        subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+        self.port, self.access_log = free_port(), folder / "l2b.log"
+        self.certificate = Certificate(folder, [HOST]).path
         example = (ROOT / "deploy" / "nginx.conf").read_text()
         for old, new in {
             "127.0.0.1:8000": f"127.0.0.1:{web_port}",
             "listen 80": f"listen 127.0.0.1:{free_port()}",
             "listen 443": f"listen 127.0.0.1:{self.port}",
-            "/etc/ssl/l2b": folder,
+            "/etc/ssl/l2b": self.certificate.parent,
             "/var/log/nginx": folder,
         }.items():
             example = example.replace(old, str(new))
@@ -77,7 +76,8 @@ class Nginx(Process):
             f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {temporary}\n{example} }}"
         )
         (folder / "nginx.conf").write_text(main)
-        super().__init__("nginx", [NGINX, "-e", "stderr", "-c", folder / "nginx.conf"])
+        command = [NGINX, "-e", "stderr", "-g", "error_log stderr info;", "-c", folder / "nginx.conf"]
+        super().__init__("nginx", command, log=folder / "error.log")
 
     def request(self, method, path, body=None, **headers):
         context = ssl.create_default_context(cafile=self.certificate)
@@ -93,7 +93,7 @@ class Nginx(Process):
             return self.request("GET", "/readyz").status_code == 200
 
 
-@pytest.mark.skipif(not NGINX, reason="nginx is not installed, so deploy/nginx.conf is not tested.")
+@needs_nginx
 def test_separate_processes_serve_partners_and_ops_through_nginx(
     configured, production, upstream, admin_user, tmp_path
 ):
@@ -135,3 +135,44 @@ def test_separate_processes_serve_partners_and_ops_through_nginx(
     assert [line["client"] for line in lines if line.get("route") == "/search.do"] == ["ACME"]
     assert searched.headers["X-Request-Id"] in nginx.access_log.read_text()
     assert "private" not in nginx.access_log.read_text() + log.read_text()
+
+
+@needs_nginx
+def test_nginx_passes_every_header_that_l2b_does_and_logs_no_query(
+    configured, production, upstream, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(http.client, "_MAXLINE", 2**21)
+    key = {"Authorization": f"Bearer {Api.for_client('ACME').secret}", "Content_Type": "application/json"}
+
+    def pay_with_a_header_of(size):
+        paid = {"status": 0, "orderNo": f"VJ-{size}"}
+        upstream.reply = Reply(paid, headers=[("Content-Type", "application/json"), ("X-Trace", "x" * size)])
+        return nginx.request("POST", "/pay.do?name=private", json.dumps(paid), **key)
+
+    with Supervisor() as supervisor:
+        command = [L2B, "run", "web", "--port", str(production.port)]
+        web = supervisor.start(Process("web", command, env=production.environment))
+        nginx = supervisor.start(Nginx(tmp_path, production.port))
+        web.wait_until(nginx.is_ready)
+
+        for size in (4_200, 400_000):
+            assert len(pay_with_a_header_of(size).headers["X-Trace"]) == size
+        assert Booking.objects.count() == 2
+        assert pay_with_a_header_of(2**20).json()["code"] == "upstream_unreachable"
+
+        long, too_long = "private" * 4_500, "private" * 5_000
+        upstream.reply = None
+        assert nginx.request("POST", "/search.do", "{}", X_Trace=long, **key).status_code == 200
+        assert nginx.request("POST", f"/search.do?{long}", "{}", **key).status_code == 200
+        refused = [
+            nginx.request("POST", "/search.do", "{}", X_Trace=too_long, **key),
+            nginx.request("POST", f"/search.do?{too_long}", "{}", **key),
+            nginx.request("POST", "/search.do?name=private", Content_Length="3000000", **key),
+        ]
+        assert {(each.status_code, each.json()["code"]) for each in refused} == {(413, "request_too_large")}
+
+        web.stop()
+        assert nginx.request("GET", "/portal/reset/private/?name=private").status_code == 502
+
+    assert f"127.0.0.1:{production.port} 502" in nginx.access_log.read_text()
+    assert "private" not in nginx.access_log.read_text() + nginx.log.read_text()
