@@ -97,8 +97,13 @@ def _begin(request: HttpRequest, view: Any, args: Any, kwargs: Mapping[str, Any]
 
 def _settle(request: HttpRequest, response: HttpResponse) -> HttpResponse:
     call: Call | None = request.__dict__.get(CALL)
+    if call is None:
+        return response
+    if request.method in ("GET", "HEAD"):
+        # A site-wide cache or a CDN would otherwise hand one client's answer to anybody.
+        response.headers.setdefault("Cache-Control", "private")
     try:
-        return call.settle(response) if call and call.went_live else response
+        return call.settle(response) if call.went_live else response
     finally:
         # The two refer to each other, and would otherwise hold both bodies until the collector runs.
         request.__dict__.pop(CALL, None)

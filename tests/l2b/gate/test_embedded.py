@@ -220,6 +220,9 @@ def test_a_site_wide_cache_does_not_share_a_clients_answer(api, client, settings
         "l2b.gate.middleware.GateMiddleware",
     ]
     assert statuses([api.http.get("/function"), client.get("/function")]) == [200, 401]
+    # Django itself keeps apart only what was asked for with Authorization.
+    by_header = client.get("/function", headers={"x-atlas-client-secret": api.secret})
+    assert statuses([by_header, client.get("/function")]) == [200, 401]
 
 
 def test_a_normal_call_runs_no_sql(api, django_assert_num_queries):
