@@ -26,14 +26,14 @@ def postgres_folder(major: int | None) -> Path:
             is_wanted = found == major if major else found >= OLDEST_POSTGRES
             if is_wanted and found == of_initdb and all(map(_anyone_may_run, programs)):
                 return folder
-    return _fetch("postgresql", major or FETCHED_POSTGRES)
+    return fetch("postgresql", major or FETCHED_POSTGRES)
 
 
 def redis_server() -> Path:
     for server in _installed("redis-server"):
         if _major_version(server) >= OLDEST_REDIS:
             return server
-    return _fetch("redis-server", 8) / "redis-server"
+    return fetch("redis-server", 8) / "redis-server"
 
 
 def _installed(name: str, *folders: str) -> Iterator[Path]:
@@ -59,22 +59,23 @@ def _anyone_may_run(program: Path) -> bool:
     return os.geteuid() != 0 or all(path.stat().st_mode & 0o001 for path in way)
 
 
-def _fetch(package: str, major: int) -> Path:
+def fetch(package: str, version: int | str) -> Path:
+    """The folder of the package's programs."""
     user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     cache = Path("/var/cache" if os.geteuid() == 0 else user_cache) / "l2b"
-    prefix = cache / f"{package}-{major}"
+    prefix = cache / f"{package}-{version}"
     usual_mask = os.umask(0o022)
     try:
         prefix.mkdir(parents=True, exist_ok=True)
         with (cache / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (prefix / "complete").exists():
-                print(f"Fetching {package} {major} from conda-forge into {prefix}", file=sys.stderr)
-                asyncio.run(_install(f"{package} {major}.*", prefix))
+                print(f"Fetching {package} {version} from conda-forge into {prefix}", file=sys.stderr)
+                asyncio.run(_install(f"{package} {version}.*", prefix))
                 (prefix / "complete").touch()
     except Exception as error:  # the installer's errors share no narrower base
         raise CommandError(
-            f"{package} {major} is not installed, and fetching it failed: {error}\n"
+            f"{package} {version} is not installed, and fetching it failed: {error}\n"
             "Install it, or set DATABASE_URL and REDIS_URL."
         ) from error
     finally:
