@@ -2,7 +2,6 @@
 
 import atexit
 import math
-import os
 import secrets
 import threading
 from collections import Counter, defaultdict, deque
@@ -74,4 +73,4 @@ tally = Tally()
 
 housekeeping.every(0.5, tally.flush)
 atexit.register(tally.flush)
-os.register_at_fork(after_in_child=tally.reset)
+housekeeping.after_fork(tally.reset)

@@ -59,3 +59,4 @@ def by_key(account_id: int, carrier: str, action: str, now: float) -> dict[int, 
 
 
 housekeeping.every(0.5, flush)
+housekeeping.after_fork(_unflushed.clear)

@@ -5,13 +5,13 @@ whatever pool a worker has, a slow receiver never keeps it from an evaluation.
 """
 
 import logging
-import os
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from django.db import connections
 
+from ratelimits import housekeeping
 from webhooks import outcomes, turns
 from webhooks.conf import conf
 from webhooks.models import Channel
@@ -50,7 +50,7 @@ class Courier:
 
     def __init__(self) -> None:
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        housekeeping.after_fork(self._reset)
 
     def _reset(self) -> None:
         self._lock = threading.Lock()

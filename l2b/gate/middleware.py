@@ -25,15 +25,16 @@ class GateMiddleware:
     sync_capable = async_capable = True
 
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
+        housekeeping.require_threads()
         self.get_response = get_response
         self.is_async = iscoroutinefunction(get_response)
         if self.is_async:
             markcoroutinefunction(self)
             # Otherwise Django would send every request, marked or not, through a thread.
             self.process_view = self._process_view_async  # type: ignore[method-assign,assignment]
-        housekeeping.start()
 
     def __call__(self, request: HttpRequest) -> Any:
+        housekeeping.start()
         if self.is_async:
             return self._outlast_a_hang_up(request)
         return _settle(request, self.get_response(request))

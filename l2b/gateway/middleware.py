@@ -14,11 +14,12 @@ class GatewayMiddleware:
     """Answers listed routes. Put it first, and they skip the middleware that only browsers need."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        housekeeping.require_threads()
         self.get_response = get_response
         self.view = ForwardView.as_view()
-        housekeeping.start()
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        housekeeping.start()
         path = request.path_info
         try:
             match = None if RESERVED.match(path) else routes.current.find(request.method or "", path)

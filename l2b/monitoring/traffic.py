@@ -74,3 +74,4 @@ _duration_of = cache(DURATION.labels)
 
 housekeeping.every(0.25, count)
 atexit.register(count)
+housekeeping.after_fork(finished.clear)
