@@ -21,7 +21,7 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} cannot reach Redis. Requests pass without quotas, allowances or control."
+          summary: "{{ $labels.instance }} finds Redis down, full or read-only. Requests pass without quotas, allowances or control."
 
       - alert: L2BPostgresDown
         expr: l2b_postgres_up == 0

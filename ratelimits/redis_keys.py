@@ -1,10 +1,12 @@
 """The name of everything L2B keeps in Redis.
 
 An account's keys share one hash tag, so a script may touch several of them on Redis Cluster.
+PostgreSQL never gives the id of an account or of an API key out twice, even after a restore.
 """
 
 KEYS_ISSUED = "l2b:keys-issued"
 LEDGER_BACKLOG = "l2b:ledger-backlog"
+PROBE = "l2b:probe"
 
 
 def sightings(kind: str) -> str:

@@ -18,6 +18,7 @@ from ratelimits import days
 from ratelimits.models import Account, Environment, Plan
 from ratelimits.models.idempotency import IdempotencyRecord
 from ratelimits.models.requests import PartnerRequest
+from ratelimits.store import RedisUnavailable, urgent
 from webhooks.models import Channel
 
 DAYS = 7
@@ -104,6 +105,14 @@ class Overview:
     @property
     def is_stalled(self) -> bool:
         return self.lag is not None and is_too_old(slots.as_datetime(self.now) - self.lag)
+
+    @cached_property
+    def redis_outage(self) -> RedisUnavailable | None:
+        try:
+            urgent.check()
+        except RedisUnavailable as outage:
+            return outage
+        return None
 
     @cached_property
     def contracts(self) -> list[CarrierRatio]:

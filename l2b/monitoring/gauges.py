@@ -28,13 +28,14 @@ class Gauges(Collector):
             from_postgres = [] if watcher.database_is_down else list(_from_postgres(time.time()))
         except DATABASE_OUTAGE:
             from_postgres = []
-        yield GaugeMetricFamily("l2b_redis_up", "Whether this node reaches Redis.", bool(from_redis))
+        yield GaugeMetricFamily("l2b_redis_up", "Whether Redis takes this node's writes.", bool(from_redis))
         yield GaugeMetricFamily("l2b_postgres_up", "Whether it reaches PostgreSQL.", bool(from_postgres))
         yield from from_redis
         yield from from_postgres
 
 
 def _from_redis() -> Iterator[Metric]:
+    urgent.check()
     backlog = urgent.run("LLEN", redis_keys.LEDGER_BACKLOG)
     yield GaugeMetricFamily("l2b_ledger_backlog", "News of payments that waits for PostgreSQL.", backlog)
 

@@ -10,6 +10,9 @@ from l2b.monitoring.gauges import Gauges
 from ratelimits.errors import Error, Refusal
 from ratelimits.keyring import bearer_secret
 from ratelimits.mirrors import watcher
+from ratelimits.store import urgent
+
+WITHOUT_REDIS = "Redis is unavailable, so calls pass on local limits.\n"
 
 
 @never_cache
@@ -28,7 +31,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
     except ProgrammingError:
         cause = "the database is not migrated"
     else:
-        return healthz(request)
+        return HttpResponse("ok\n" + (WITHOUT_REDIS if urgent.is_down else ""), content_type="text/plain")
     message = f"This worker has not loaded its configuration, because {cause}."
     return Refusal(Error.SERVICE_UNAVAILABLE, message).response(request)
 

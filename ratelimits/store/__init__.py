@@ -8,12 +8,12 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from django_redis import get_redis_connection
-from redis.exceptions import ClusterDownError, RedisError, ResponseError
+from redis.exceptions import ClusterDownError, OutOfMemoryError, RedisError, ResponseError
 
-from ratelimits import housekeeping
+from ratelimits import housekeeping, redis_keys
 from ratelimits.conf import Setting, Settings
 from ratelimits.conf import conf as ratelimits_conf
 from ratelimits.store.cluster import Cluster
@@ -23,6 +23,10 @@ from ratelimits.store.nodes import Node
 __all__ = ["Argument", "Command", "Packed", "RedisUnavailable", "Script", "Store", "patient", "urgent"]
 
 logger = logging.getLogger("l2b.redis")
+
+PROBE = Script.load("ratelimits", "probe")
+# A full Redis gains a few bytes whenever a key expires, and the next calls would use them up.
+ROOM_TO_RECOVER = 4 * 1024 * 1024
 
 
 class StoreSettings(Settings):
@@ -38,6 +42,7 @@ class RedisUnavailable(Exception):
 
 class Store:
     is_down = False
+    cause = "Redis is down."
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
@@ -45,9 +50,13 @@ class Store:
 
     @cached_property
     def _servers(self) -> Node | Cluster:
-        if conf.redis_cluster:
-            return Cluster(conf.redis_cluster, self.timeout)
-        return Node(get_redis_connection(ratelimits_conf.cache).connection_pool, self.timeout)
+        servers = (
+            Cluster(conf.redis_cluster, self.timeout)
+            if conf.redis_cluster
+            else Node(get_redis_connection(ratelimits_conf.cache).connection_pool, self.timeout)
+        )
+        # A worker's first calls may get here together, and must share their connections.
+        return cast(Node | Cluster, self.__dict__.setdefault("_servers", servers))
 
     def run(self, *command: Argument) -> Any:
         return self.exchange([command])[0]
@@ -55,7 +64,7 @@ class Store:
     def exchange(self, commands: Sequence[Command]) -> list[Any]:
         """Send the commands together, and return their replies in order."""
         if self.is_down:
-            raise RedisUnavailable("Redis is down.")
+            raise RedisUnavailable(self.cause)
         try:
             return self._servers.exchange(commands) if commands else []
         except RedisError as error:
@@ -74,27 +83,55 @@ class Store:
             servers.disconnect()
 
     def _failure(self, error: RedisError) -> RedisUnavailable:
-        # After a restart or a failover the other connections are stale too.
-        self._servers.disconnect()
+        # After a restart or a failover the other connections are stale too. A full Redis keeps its own:
+        # closing them would free their buffers, and it would seem to have room until they were back.
+        if not isinstance(error, OutOfMemoryError):
+            self._servers.disconnect()
         return RedisUnavailable(str(error))
 
 
 class BreakingStore(Store):
-    """After one failure, fails at once until a background probe finds Redis back."""
+    """After one failure, fails at once until a background probe finds that Redis takes writes again."""
+
+    def check(self) -> None:
+        """Raises unless every server would take a write."""
+        if self.is_down:
+            raise RedisUnavailable(self.cause)
+        try:
+            self._try_writing()
+        except RedisError as error:
+            raise self._outage(error) from error
 
     def probe(self) -> None:
-        if self.is_down:
-            with suppress(RedisUnavailable):
-                self.ping()
-                self.is_down = False
-                logger.warning("Redis is back.")
+        if not self.is_down:
+            return
+        try:
+            self._servers.ping()
+            self._try_writing(ROOM_TO_RECOVER)
+        except RedisError as error:
+            self.cause = str(super()._failure(error))
+        else:
+            self.is_down = False
+            logger.warning("Redis is back.")
+
+    def _try_writing(self, room: int = 0) -> None:
+        for key in self._servers.a_key_on_each(redis_keys.PROBE):
+            write = Script.in_full(PROBE([key]))
+            self._servers.exchange([("SETRANGE", key, room, "."), write, ("DEL", key)] if room else [write])
 
     def _failure(self, error: RedisError) -> RedisUnavailable:
-        if not self.is_down:
-            logger.error("Redis failed, so requests pass on local limits: %s", error)
         # An error reply came quickly and may concern one account alone: no reason to stop asking.
-        if isinstance(error, ClusterDownError) or not isinstance(error, ResponseError):
-            self.is_down = True
+        if isinstance(error, ResponseError) and not isinstance(error, (ClusterDownError, OutOfMemoryError)):
+            with suppress(RedisError):
+                self._try_writing()
+                logger.error("Redis refused a command: %s", error)
+                return RedisUnavailable(str(error))
+        return self._outage(error)
+
+    def _outage(self, error: RedisError) -> RedisUnavailable:
+        if not self.is_down:
+            self.cause, self.is_down = str(error), True
+            logger.error("Redis failed, so requests pass on local limits: %s", error)
         return super()._failure(error)
 
 

@@ -5,6 +5,7 @@ redis-py's own cluster client retries on timeouts, and so could charge twice.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from redis import ConnectionPool
@@ -49,6 +50,15 @@ class Cluster:
         for node in set(self._learn_owners()):
             if node is None or b"cluster_state:ok" not in node.exchange([("CLUSTER", "INFO")])[0]:
                 raise ClusterDownError("Some slots are not served.")
+
+    def a_key_on_each(self, prefix: str) -> list[str]:
+        owners = self._owners or self._learn_owners()
+        wanted, names = len(set(owners)), (f"{prefix}:{number}" for number in count())
+        keys: dict[Node | None, str] = {}
+        while len(keys) < wanted:
+            name = next(names)
+            keys[owners[key_slot(name.encode())]] = name
+        return list(keys.values())
 
     def disconnect(self) -> None:
         self._owners = []

@@ -6,6 +6,7 @@ socket directly: redis-py's pool and per-reply layers cost more than Redis spend
 
 import socket
 import struct
+import threading
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -64,6 +65,12 @@ class Link:
         return replies
 
 
+class Attempt:
+    """To connect. Those who wait for it share its failure, so that none waits out a timeout of its own."""
+
+    error: exceptions.RedisError | None = None
+
+
 class Node:
     def __init__(self, pool: Any, timeout: float, *, address: tuple[str, int] | None = None) -> None:
         """Connects as `pool` would or, for a member of a cluster, as it would at `address`."""
@@ -82,16 +89,13 @@ class Node:
             self._options["host"], self._options["port"] = address
         self._is_in_cluster = address is not None
         self._idle: deque[Link] = deque()
+        self._connecting: Attempt | None = None
+        self._changed = threading.Condition()
 
     def exchange(self, commands: Sequence[Command]) -> list[Any]:
         """In a cluster, a command that belongs elsewhere gets its redirection as its reply."""
-        now = time.monotonic()
-        try:
-            link = self._idle.pop()
-            if now - link.last_used > TRUSTED_IDLE_SECONDS:
-                link.connection.can_read()
-        except (IndexError, exceptions.RedisError):
-            link = Link(self._connection_class(**self._options), self._timeout)
+        now, idle = time.monotonic(), self._idle
+        link = self._idle_link(now) or self._next_link(now)
         try:
             replies = link.converse(commands)
         except BlockingIOError:
@@ -100,7 +104,10 @@ class Node:
             raise exceptions.ConnectionError(str(error)) from error
         # Only a link that ended its conversation cleanly is kept.
         link.last_used = now
-        self._idle.append(link)
+        idle.append(link)
+        if self._connecting:
+            with self._changed:
+                self._changed.notify()
         for reply in replies:
             if isinstance(reply, Exception):
                 return self._without_errors(commands, replies)
@@ -109,10 +116,50 @@ class Node:
     def ping(self) -> None:
         self.exchange([("PING",)])
 
+    def a_key_on_each(self, prefix: str) -> list[str]:
+        return [prefix]
+
     def disconnect(self) -> None:
+        # Links that are in use go back to the old queue, and so are dropped too.
+        idle, self._idle = self._idle, deque()
         with suppress(IndexError):
             while True:
-                self._idle.pop().connection.disconnect()
+                idle.pop().connection.disconnect()
+
+    def _idle_link(self, now: float) -> Link | None:
+        while True:
+            try:
+                link = self._idle.pop()
+                if now - link.last_used > TRUSTED_IDLE_SECONDS:
+                    link.connection.can_read()
+                return link
+            except IndexError:
+                return None
+            except exceptions.RedisError:
+                continue
+
+    def _next_link(self, now: float) -> Link:
+        """One thread connects at a time, and the rest take the first link that is free.
+
+        A TLS handshake costs as much as hundreds of calls, so a crowd of them would outlast the timeout.
+        """
+        with self._changed:
+            while (link := self._idle_link(now)) is None and (attempt := self._connecting):
+                self._changed.wait()
+                if attempt.error:
+                    raise exceptions.ConnectionError(str(attempt.error))
+            if link:
+                return link
+            attempt = self._connecting = Attempt()
+        try:
+            return Link(self._connection_class(**self._options), self._timeout)
+        except exceptions.RedisError as error:
+            attempt.error = error
+            raise
+        finally:
+            with self._changed:
+                self._connecting = None
+                self._changed.notify_all()
 
     def _without_errors(self, commands: Sequence[Command], replies: list[Any]) -> list[Any]:
         # A script that the server did not know did not run, so sending it again is safe.

@@ -1,33 +1,28 @@
 import pytest
 from redis.crc import key_slot
 
-from l2b.site.processes import Supervisor
 from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import patient, urgent
+from ratelimits.store import urgent
+from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import Api, set_limits, set_rule, statuses
-from tests.support.redis_nodes import SLOTS, start_cluster, start_sentinel
+from tests.support.certificates import Certificate
+from tests.support.redis_nodes import SLOTS, counting_on_cluster, start_cluster, start_sentinel
 from tests.support.site import eventually
 
 
-@pytest.fixture
-def supervisor():
-    with Supervisor() as supervisor:
-        yield supervisor
+@pytest.fixture(params=["plain", "TLS"])
+def certificate(request, tmp_path):
+    return Certificate(tmp_path) if request.param == "TLS" else None
 
 
 @pytest.fixture
-def cluster(supervisor, tmp_path, settings):
-    masters, replicas = start_cluster(supervisor, tmp_path)
-    settings.L2B_REDIS_CLUSTER = [master.url for master in masters]
-    for store in (urgent, patient):
-        store.disconnect()
-    yield masters, replicas
-    del settings.L2B_REDIS_CLUSTER
-    for store in (urgent, patient):
-        store.disconnect()
+def cluster(supervisor, tmp_path, settings, certificate):
+    masters, replicas = start_cluster(supervisor, tmp_path, certificate)
+    with counting_on_cluster(masters, settings):
+        yield masters, replicas
 
 
-def test_limits_and_control_hold_on_a_cluster_through_resharding_and_failover(api, clock, cluster):
+def test_limits_and_control_hold_on_a_cluster_through_resharding_and_failover(cluster, api, clock):
     masters, replicas = cluster
     set_limits(rate_per_second=2, burst=5)
     set_rule(limit=1)
@@ -60,8 +55,24 @@ def test_limits_and_control_hold_on_a_cluster_through_resharding_and_failover(ap
     assert (response["x-l2b-state"], '"daily";r=499991' in response["RateLimit"]) == ("REJECTED", True)
 
 
-def test_the_whole_site_follows_a_sentinel_failover(configured, supervisor, site, tmp_path):
-    master, replica, environment = start_sentinel(supervisor, tmp_path)
+def test_one_full_shard_is_an_outage_until_it_has_room(supervisor, tmp_path, settings, api):
+    masters, _ = start_cluster(supervisor, tmp_path)
+    settings.L2B_METRICS_TOKEN = TOKEN
+
+    def redis_up():
+        urgent.probe()
+        return Scrape(api.http.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}))("l2b_redis_up")
+
+    with counting_on_cluster(masters, settings):
+        for master in masters:
+            master.client.config_set("maxmemory", 1)
+            assert (redis_up(), redis_up()) == (0, 0)
+            master.client.config_set("maxmemory", 0)
+            assert redis_up() == 1
+
+
+def test_the_whole_site_follows_a_sentinel_failover(configured, supervisor, site, tmp_path, certificate):
+    master, replica, environment = start_sentinel(supervisor, tmp_path, certificate)
     set_limits(daily_quota=3)
     acme = site.partner(Api.for_client("ACME").secret)
     site.start(L2B_EVALUATION_SECONDS="1", **environment)
