@@ -13,8 +13,8 @@ mailers = getattr(mail, "mailers", None)
 
 
 def mail_is_set_up() -> bool:
-    if mailers is not None and hasattr(settings, "MAILERS"):
-        return "default" in settings.MAILERS and settings.MAILERS["default"].get("BACKEND") != NO_MAIL
+    if mailers is not None and (configured := getattr(settings, "MAILERS", None)) is not None:
+        return "default" in configured and configured["default"].get("BACKEND") != NO_MAIL
     return settings.EMAIL_BACKEND != NO_MAIL
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, OutputWrapper
 
-from l2b.sheets.moments import DATE_ORDERS
+from l2b.sheets.date_order import DATE_ORDERS
 from l2b.sheets.reading import Source
 from l2b.transfer import KINDS
 
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("kind", choices=KINDS)
     parser.add_argument("file", type=Path)
     parser.add_argument("--dry-run", action="store_true", help="Show what would change, and change nothing.")
-    parser.add_argument("--dates", choices=DATE_ORDERS, default="", help="How to read 03/04/2027.")
+    parser.add_argument("--dates", choices=DATE_ORDERS, default="", help="How to read 03/04/27.")
 
 
 def run(options: dict[str, Any], out: OutputWrapper) -> None:

@@ -9,7 +9,6 @@ from typing import IO
 
 from django.core.exceptions import ValidationError
 
-from l2b.sheets import escaping
 from l2b.sheets.header import TOP_ROWS, Header, Layout
 
 DELIMITERS = ",;\t|"
@@ -23,8 +22,7 @@ def read(file: IO[bytes], layout: Layout) -> tuple[Header, Iterator[list[str]]]:
     headers = {delimiter: layout.find_header(_sample(top, delimiter)) for delimiter in DELIMITERS}
     delimiter = max(headers, key=lambda delimiter: headers[delimiter].matches)
     header = headers[delimiter]
-    rows = _rows(chain(top[header.row :], lines), delimiter, header.row + 1)
-    return header, (list(map(escaping.from_csv, cells)) for cells in rows) if layout.is_exported else rows
+    return header, _rows(chain(top[header.row :], lines), delimiter, header.row + 1)
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:

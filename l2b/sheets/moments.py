@@ -1,41 +1,54 @@
-"""Dates and times as people and spreadsheets write them. Without a zone, they are UTC."""
+"""Dates and times as people and spreadsheets write them. Without a zone, they are UTC.
+
+Every word and sign in one is understood, or the whole is refused.
+"""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 
 from django.core.exceptions import ValidationError
 
-DATE_ORDERS = {"dmy": "day first", "mdy": "month first"}
+from l2b.sheets.date_order import DateOrder
+
 LONGEST = 64
 
+# `fromisoformat` alone takes any character for the T, and reads 15.04 as a fraction of a second after 15:00.
+OFFSET = r"[+-](?:0\d|1[0-4])(?::?[0-5]\d)?"
+ISO_8601 = re.compile(
+    rf"\d{{4}}-?(?:\d\d-?\d\d|W\d\d-?\d)(?:[T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?(?:Z|{OFFSET})?)?"
+)
+HOURS_ADDED = {"am": 0, "上午": 0, "午前": 0, "오전": 0, "pm": 12, "下午": 12, "午後": 12, "오후": 12}
+HALF_OF_DAY = "|".join([r"[ap]\.?m\.?", *HOURS_ADDED])
 CLOCK = re.compile(
-    r"(?P<day>.+?)(?:T|,?\s+(?:at\s)?)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*"
-    r"(?:(?P<half>[ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?",
+    rf"(?P<day>.+?)(?:,?\s*(?P<before>{HALF_OF_DAY})\s*|T|,?\s+(?:at\s)?|(?<=日))"
+    rf"(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?(before)|(?P<after>{HALF_OF_DAY})?)\s*"
+    rf"(?:Z|(?:UTC|GMT)?\s*(?P<offset>{OFFSET})?)",
     re.IGNORECASE,
 )
 # What a spreadsheet shows for a date in a cell that has lost its format.
 DAY_NUMBER, DAY_ZERO = re.compile(r"\d{5}([.,]\d+)?"), datetime(1899, 12, 30, tzinfo=UTC)
-YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d\d|\d{4})")
-WEEKDAY_OR_ORDINAL = re.compile(
-    r"\A(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.IGNORECASE
+# Windows puts these between the parts of a date.
+DIRECTION_MARKS = dict.fromkeys([0x200E, 0x200F])
+
+WEEKDAY = re.compile(
+    r"\A(mon|tue|wed|thu|fri|sat|sun)(?:(?:s|nes|rs|ur)?day|s|rs?)?\b[.,\s]*|,?\s*(?:星期|周)([一二三四五六日天])\Z",
+    re.IGNORECASE,
 )
-SPELLINGS = ["%Y %m %d"] + [
-    spelling.replace("%b", month)
-    for spelling in ("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%d%b%Y", "%d%b%y")
-    for month in ("%b", "%B")
-]
-
-
-class OrderUnknown(ValidationError):
-    """A date such as 03/04/2027, before any other date has shown which comes first."""
+WEEKDAYS = ("mon一", "tue二", "wed三", "thu四", "fri五", "sat六", "sun日天")
+WITH_UNITS = re.compile(r"(?:20)?(\d\d) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日号일]?")
+SEPARATORS = re.compile(r"(?<=\w)[-/.,\s]+|(?<=\d)(?:st|nd|rd|th)\b[.,\s]*", re.IGNORECASE)
+SPELLINGS = "%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d%b%Y"
+# A short year beside a month's name comes last, as in Excel's 4-Mar-27 and the airlines' 04MAR27.
+SHORT_YEAR_LAST, SHORT_YEAR_FIRST = ("%d %b %y", "%d%b%y"), ("%y %b %d", "%y%b%d")
 
 
 class Moments:
-    """Reads one file's moments, and learns from them whether it puts the day or the month first."""
+    """Reads one file's moments."""
 
-    def __init__(self, order: str = "") -> None:
+    def __init__(self, order: DateOrder) -> None:
         self.order = order
 
     def read(self, text: str) -> datetime:
@@ -48,44 +61,45 @@ class Moments:
     def _parse(self, text: str) -> datetime:
         if len(text) > LONGEST:
             raise ValueError(text)
+        if not text.isascii():
+            text = unicodedata.normalize("NFKC", text).translate(DIRECTION_MARKS)
         if text.isdigit() and len(text) in (10, 13):
             return datetime.fromtimestamp(int(text) / 10 ** (len(text) - 10), UTC)
+        self.order.note_full_year(text)
+        if ISO_8601.fullmatch(text):
+            return datetime.fromisoformat(text)
         if DAY_NUMBER.fullmatch(text):
             return DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)
         if not (found := CLOCK.fullmatch(text)):
             return datetime.combine(self._day(text), time())
-        hour = int(found["hour"])
-        if found["half"] and hour <= 12:
-            hour = hour % 12 + (12 if found["half"] in "pP" else 0)
+        hour = _hour(int(found["hour"]), found["before"] or found["after"])
         clock = time.fromisoformat(f"{hour:02}{found['rest']}{found['offset'] or ''}")
         return datetime.combine(self._day(found["day"]), clock)
 
     def _day(self, text: str) -> date:
-        if not (found := YEAR_LAST.fullmatch(text)):
-            return _spelled_out(text)
-        first, second, year = int(found[1]), int(found[3]), int(found[4])
-        if max(first, second) > 12:
-            shown = "dmy" if first > 12 else "mdy"
-            if self.order not in ("", shown):
-                raise ValidationError(f"“{text}” is not {DATE_ORDERS[self.order]}, as the file's dates are.")
-            self.order = shown
-        # Nobody who writes dates with dots puts the month first.
-        order = self.order or ("dmy" if found[2] == "." or first == second else "")
-        if not order:
-            raise OrderUnknown(
-                f"“{text}” may be day first or month first. Write dates as 2027-03-04, or give their order "
-                "(--dates dmy or mdy)."
-            )
-        day, month = (first, second) if order == "dmy" else (second, first)
-        return date(year + 2000 if year < 100 else year, month, day)
+        bare = WEEKDAY.sub("", text, count=1)
+        day = self.order.read(bare) or _spelled_out(bare, self.order.told == "ymd")
+        if (named := WEEKDAY.search(text)) and (named[1] or named[2]).lower() not in WEEKDAYS[day.weekday()]:
+            raise ValidationError(f"“{text}” names the wrong weekday: {day} is a {day:%A}.")
+        return day
+
+
+def _hour(hour: int, half_of_day: str | None) -> int:
+    if not half_of_day:
+        return hour
+    meant = hour % 12 + HOURS_ADDED[half_of_day.lower().replace(".", "")]
+    if hour > 12 and hour != meant:
+        raise ValueError(hour)
+    return meant
 
 
 @lru_cache(maxsize=4096)
-def _spelled_out(text: str) -> date:
-    words = " ".join(re.findall(r"[A-Za-z0-9]+", WEEKDAY_OR_ORDINAL.sub("", text)))
-    for spelling in SPELLINGS:
-        with suppress(ValueError):
-            return datetime.strptime(words, spelling).date()  # noqa: DTZ007
+def _spelled_out(text: str, year_is_first: bool) -> date:
+    if found := WITH_UNITS.fullmatch(text):
+        return date(2000 + int(found[1]), int(found[2]), int(found[3]))
+    words = SEPARATORS.sub(" ", text).strip()
+    for spelling in (*SPELLINGS, *(SHORT_YEAR_FIRST if year_is_first else SHORT_YEAR_LAST)):
+        for month in ("%b", "%B"):
+            with suppress(ValueError):
+                return datetime.strptime(words, spelling.replace("%b", month)).date()  # noqa: DTZ007
     raise ValueError(text)

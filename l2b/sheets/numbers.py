@@ -9,15 +9,8 @@ GROUPED = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?P<mark>[,.'\u2019\s])\d{3}(?:(?P=mark)\d{3})*)(?:(?!(?P=mark))[.,](?P<part>\d+))?"
 )
 DECIMAL_COMMA = re.compile(r"\d+,\d+")
-SHORTENED = re.compile(r"\d([.,]\d+)?E\+\d\d")
-
-
-def check_not_shortened(column: str, text: str) -> None:
-    """For identifiers, which a spreadsheet takes for numbers if they are all digits."""
-    if SHORTENED.fullmatch(text):
-        raise ValidationError(
-            f"{column}: A spreadsheet has rounded it to “{text}”. Format the column as text."
-        )
+# What is left of 80% or 120% in a cell that has lost its format.
+FRACTION = re.compile(r"[01](\.\d+)?|\.\d+")
 
 
 def plain(text: str, *, whole: bool) -> str:
@@ -30,3 +23,10 @@ def plain(text: str, *, whole: bool) -> str:
     elif DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     return re.sub(r"(?<=\d)\.0+\Z", "", text)
+
+
+def percentage(text: str) -> str:
+    number = plain(text.removesuffix("%").strip(), whole=False)
+    if FRACTION.fullmatch(number) and not text.endswith("%"):
+        raise ValidationError(f"“{text}” can be read two ways. Write {float(number) * 100:g}% or {number}%.")
+    return number

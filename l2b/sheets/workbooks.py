@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 from django.core.exceptions import ValidationError
 
 from l2b.conf import MEGABYTE
-from l2b.sheets import escaping
+from l2b.sheets.damage import Reformatted
 from l2b.sheets.header import MOST_COLUMNS, TOP_ROWS, Header, Layout
 from l2b.sheets.writing import MOST_XLSX_ROWS
 
@@ -23,6 +23,9 @@ MOST_UNPACKED_BYTES = 1024 * MEGABYTE
 MOST_EXPANSION = 100
 # A spreadsheet keeps only so many digits of a number.
 DIGITS_KEPT = 15
+# In a number's format: text that is shown as it is, and what changes no digit of a positive number.
+LITERAL = re.compile(r'"[^"]*"|\\.')
+PADDING = re.compile(r"_.|;.*")
 MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+(\d{1,7}):[A-Z]+(\d{1,7}))"')
 UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 DAMAGE = (
@@ -125,19 +128,21 @@ def _text(cell: Any) -> str:
         case str() if cell.data_type == "e":
             raise ValidationError(f"row {cell.row}: The cell {cell.coordinate} holds the error {value}.")
         case str():
-            return escaping.from_xlsx(value)
+            return value
         case bool():
             return str(value).lower()
         case date():
-            return value.isoformat()
+            return Reformatted(value.isoformat())
         case int() | float() if abs(value) >= 10**DIGITS_KEPT:
             raise ValidationError(
                 f"row {cell.row}: The number in {cell.coordinate} is too long for a spreadsheet to keep its "
                 "digits. Format the column as text, and enter it again."
             )
         case int() | float():
-            number, shown_as = Decimal(f"{value:.{DIGITS_KEPT}g}"), cell.number_format
-            if shown_as.endswith("%"):
-                return f"{number.scaleb(2):f}%"
-            return f"{number:f}".zfill(len(shown_as) if set(shown_as) == {"0"} else 0)
-    return str(value)
+            number, shown_as = Decimal(f"{value:.{DIGITS_KEPT}g}"), PADDING.sub("", cell.number_format)
+            if "%" in LITERAL.sub("", shown_as):
+                return Reformatted(f"{number.scaleb(2):f}%")
+            if set(shown_as) == {"0"} and value == int(value):
+                return f"{number:f}".zfill(len(shown_as))
+            return f"{number:f}" if shown_as.lower() in ("general", "@") else Reformatted(f"{number:f}")
+    return Reformatted(value)

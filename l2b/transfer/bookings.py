@@ -15,9 +15,10 @@ from l2b.audit import entries
 from l2b.models import Booking, Carrier
 from l2b.models.bookings import REFERENCE_LENGTH
 from l2b.models.carriers import normalise_code
+from l2b.sheets.damage import damage_to
+from l2b.sheets.date_order import DateOrder, OrderUnknown
 from l2b.sheets.header import Layout
-from l2b.sheets.moments import Moments, OrderUnknown
-from l2b.sheets.numbers import check_not_shortened
+from l2b.sheets.moments import Moments
 from l2b.sheets.reading import Problems, Row, Source
 from l2b.sheets.writing import Rows
 from l2b.streaming import stream
@@ -63,7 +64,8 @@ class Reader:
         self.sample: dict[int, str] = {}
         self._accounts = Accounts()
         self._carriers = {"", *Carrier.objects.values_list("code", flat=True)}
-        self._moments = Moments(source.date_order)
+        self._date_order = DateOrder(source.date_order, timezone.now().year)
+        self._moments = Moments(self._date_order)
         # A day's grace, for local times written without their zone.
         self._latest = timezone.now() + timedelta(days=1)
 
@@ -76,7 +78,8 @@ class Reader:
                 waiting.append(row)
             except ValidationError as error:
                 problems.add(row, error)
-        # By now, some other row may have shown whether the day or the month comes first.
+        # By now, some other row may have shown the order of the dates.
+        self._date_order.has_seen_every_row = True
         for row in waiting:
             try:
                 yield self._booking(row)
@@ -89,7 +92,7 @@ class Reader:
     def _booking(self, row: Row) -> ledger.PastEntry:
         cells = row.cells
         account = self._accounts.named(cells["client"], cells.get("environment", Environment.LIVE))
-        reference, carrier = _reference(cells["reference"]), normalise_code(cells["carrier"])
+        reference, carrier = _reference(row), normalise_code(cells["carrier"])
         if carrier not in self._carriers and carrier not in self._former_carriers:
             raise ValidationError(f"carrier: There is no carrier “{carrier[:64]}”. Import it first.")
         booked_at, cancelled_at, voided_at = (self._moment(name, cells.get(name)) for name in MOMENTS)
@@ -119,8 +122,10 @@ class Reader:
         return set(Booking.objects.values_list("carrier", flat=True).distinct())
 
 
-def _reference(text: str) -> str:
+def _reference(row: Row) -> str:
+    text = row.cells["reference"]
     if not 0 < len(text) <= REFERENCE_LENGTH:
         raise ValidationError(f"reference: It needs 1 to {REFERENCE_LENGTH} characters.")
-    check_not_shortened("reference", text)
+    if damage := damage_to(row.written["reference"]):
+        raise ValidationError(f"reference: {damage}")
     return text

@@ -12,12 +12,14 @@ from l2b.config.sections import Entry, Section, section_of
 from l2b.config.values import NUMBER_FIELDS
 from l2b.models import Carrier, Rule
 from l2b.sheets import numbers
+from l2b.sheets.damage import damage_to
 from l2b.sheets.header import Layout
 from l2b.sheets.reading import Row, Source
 from l2b.sheets.writing import Rows
 from l2b.transfer.kind import Exportable, Report
 
 MOST_ROWS = 200_000
+PERCENT = "_percent"
 
 
 class Configuration(Exportable):
@@ -49,7 +51,7 @@ class Configuration(Exportable):
     def dump(self, queryset: QuerySet[Any]) -> Rows:
         columns = self.layout.columns
         for row in queryset.select_related(*self.section.references).iterator():
-            yield [written(getattr(row, name)) for name in columns]
+            yield [_cell(name, written(getattr(row, name))) for name in columns]
 
     def _entries(self, source: Source) -> Iterator[Entry]:
         fields = self.section.fields
@@ -62,13 +64,21 @@ class Configuration(Exportable):
 
     def _value(self, row: Row, name: str) -> str:
         text, field = row.cells[name], self.section.fields[name]
-        if not isinstance(field, NUMBER_FIELDS):
-            return text
         try:
-            text = text.removesuffix("%").strip() if name.endswith("_percent") else text
-            return numbers.plain(text, whole=isinstance(field, IntegerField))
+            if name.endswith(PERCENT):
+                return numbers.percentage(text)
+            if isinstance(field, NUMBER_FIELDS):
+                return numbers.plain(text, whole=isinstance(field, IntegerField))
+            if damage := damage_to(row.written[name]):
+                raise ValidationError(damage)
         except ValidationError as error:
             raise ValidationError(f"row {row.number}: {name}: {error.message}") from None
+        return text
+
+
+def _cell(name: str, value: Any) -> Any:
+    is_like_a_fraction = name.endswith(PERCENT) and numbers.FRACTION.fullmatch(str(value))
+    return f"{value}%" if is_like_a_fraction else value
 
 
 class Carriers(Configuration):

@@ -3,8 +3,8 @@
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from l2b.sheets.damage import damage_to
 from l2b.sheets.header import Layout
-from l2b.sheets.numbers import check_not_shortened
 from l2b.sheets.reading import Problems, Source
 from l2b.transfer.accounts import Accounts
 from l2b.transfer.kind import Kind, Report
@@ -23,7 +23,8 @@ class Keys(Kind):
         accounts, problems, rows, pairs = Accounts(quote_unknown=False), Problems(), [], []
         for row in source.rows(self.layout):
             try:
-                check_not_shortened("secret", row.cells["secret"])
+                if damage := damage_to(row.written["secret"], is_secret=True):
+                    raise ValidationError(f"secret: {damage}")
                 pairs.append(
                     (accounts.named(row.cells["client"], row.cells["environment"]), row.cells["secret"])
                 )

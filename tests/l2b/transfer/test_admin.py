@@ -26,6 +26,13 @@ AWKWARD = [
     "#N/A",
     '航空 "a", b;\r\nc',
     "007",
+    '="007"',
+    "'007",
+    "''007",
+    "12.0",
+    "'12.0",
+    "NULL",
+    "1.2E+11",
     "a\x01_x0041_",
 ]
 EXTENSIONS = pytest.mark.parametrize("extension", ["csv", "xlsx"])
@@ -59,6 +66,7 @@ def test_exported_text_is_never_a_formula_and_imports_back_unchanged(load, expor
 def test_rules_and_bookings_come_back_from_their_export(load, export, extension):
     at, account = datetime(2027, 3, 4, 5, 6, 7, 890123, UTC), Account.objects.get(environment="sandbox")
     ledger.record(ledger.Entry(account.pk, text, "VJ" * (n % 2), at) for n, text in enumerate(AWKWARD))
+    Rule.objects.update(recover_percent=0.5)
     ledger.void(Booking.objects.filter(reference="007"))
     ledger.cancel(Booking.objects.filter(reference="+1"), at)
     for kind, model in ("rules", Rule), ("bookings", Booking):
@@ -110,6 +118,22 @@ def test_ops_fix_a_file_preview_it_and_import_it(configured, admin_client, page,
     page.get_by_role("button", name="Import").click()
     expect(page.locator(".messagelist")).to_contain_text("Imported: 0 new, 1 changed")
     assert Rule.objects.get(action="VERIFY").limit == 70
+
+
+def test_ops_are_asked_for_the_order_of_short_dates_and_can_give_it(configured, admin_client):
+    def send(**fields):
+        upload = SimpleUploadedFile("a.csv", b'client,reference,carrier,booked_at\nACME,="007",VJ,25-12-03')
+        return admin_client.post(url(Booking, "import"), {"file": upload} | fields)
+
+    assert "may be day first (2003-12-25) or year first (2025-12-03)" in send().text
+    confirmation = {"import": "", "confirm": send(dates="ymd").context["fingerprint"]}
+    assert "25 Dec 2003" in send(dates="dmy", **confirmation).text
+    for _ in range(2):
+        assert send(dates="ymd", **confirmation).status_code == 302
+    assert Booking.objects.values_list("reference", "booked_at").get() == (
+        "007",
+        datetime(2025, 12, 3, tzinfo=UTC),
+    )
 
 
 def test_keys_are_imported_but_never_shown_or_exported(configured, admin_client):

@@ -1,7 +1,8 @@
 import io
+import re
 import sys
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
@@ -72,6 +73,16 @@ def test_dates_are_read_in_any_clear_spelling(load, settings):
         "Thu, 04 Feb 2027 16:30:00 +0100",
         "February 4th, 2027 at 3:30 PM UTC",
         "2027年2月4日 15:30",
+        "2027/2/4 下午 03:30:00",
+        "2027年2月4日下午3:30",
+        "27年2月4日 星期四 3:30 下午",
+        "2027. 2. 4. 오후 3:30",
+        "2027/02/04 午後 3:30",
+        "2027-02-04 PM 03:30",
+        "2027/2/5 上午 12:30 +09:00",
+        "Thursday, 4 February 2027 15:30 p.m.",
+        "\u200e2027/\u200e2/\u200e4 15\uff1a30",
+        "04FEB27 15:30",
         "1801755000",
         "46422.6458333333",
     ]
@@ -86,6 +97,98 @@ def test_dates_are_read_in_any_clear_spelling(load, settings):
 def test_another_row_or_an_option_settles_an_ambiguous_date(load, other, options, month):
     load("bookings", f"{BOOKINGS}ACME,live,A,,01/02/2027\nACME,live,B,,{other}", *options)
     assert booked_at()[0].month == month
+
+
+def dated(*texts):
+    return BOOKINGS + "".join(f'ACME,live,{n},VJ,"{text}"\n' for n, text in enumerate(texts))
+
+
+@pytest.mark.parametrize(
+    ("texts", "told", "first"),
+    [
+        (["26-12-03"], "ymd", "2026-12-03"),
+        (["26-12-03"], "dmy", "2003-12-26"),
+        (["26/12/01", "26/12/15", "26/12/25"], "ymd", "2026-12-01"),
+        (["26-Dec-03"], "ymd", "2026-12-03"),
+        (["26/12/01", "26/12/31"], "", "2026-12-01"),
+        (["26/12/01", "26/12/5"], "", "2026-12-01"),
+        (["26/12/01", "2026/12/20"], "", "2026-12-01"),
+        (["26/12/25", "25/12/2026"], "", "2025-12-26"),
+        (["01.02.2027", "01.25.2027"], "", "2027-01-02"),
+        (["26/12/26"], "", "2026-12-26"),
+    ],
+)
+def test_short_dates_are_read_in_the_order_that_is_told_or_shown(load, texts, told, first):
+    load("bookings", dated(*texts), *(["--dates", told] if told else []))
+    assert str(booked_at()[0].date()) == first
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["26-12-03"],
+        ["26.12.03 15:04"],
+        ["26/12/01", "26/12/15", "26/12/25"],
+        ["26/12/01", "25/03/27"],
+        ["13-01-27", "2027-01-05"],
+    ],
+)
+def test_short_dates_in_an_unknown_order_are_refused_with_both_readings(load, texts):
+    asked = r"row 2: booked_at: “.{8}” may be day first \(.+\) or year first \(.+--dates dmy or ymd"
+    with pytest.raises(CommandError, match=asked):
+        load("bookings", dated(*texts))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026/12/3 晚上 11:04",
+        "2026/12/3 北京时间 15:04",
+        "2026/12/3 บ่าย 3:04",
+        "3 Dec 2026 вечера 9:04",
+        "2026/12/3 下午",
+        "2026/12/3 上午 3:04 pm",
+        "2026/12/3 15:04 am",
+        "2026-12-03夜11:04",
+        "2026-12-03 15.04",
+        "2026-12-03+08:00",
+        "2026-12-03 15:04-16:00",
+        "<2026/12/3",
+        "2026/12/3?",
+        "sunset 2026/12/3",
+        "Mon, 3 Dec 2026",
+    ],
+)
+def test_no_part_of_a_time_is_dropped(load, text):
+    with pytest.raises(CommandError, match=f"row 2: booked_at: “{re.escape(text)}”"):
+        load("bookings", dated(text))
+
+
+@pytest.mark.parametrize("cell", ['="0012345"', '"=""0012345"""', "'0012345", "\t0012345\u200b"])
+def test_what_marks_a_value_as_text_is_no_part_of_it(load, cell):
+    load("bookings", f'{BOOKINGS}="ACME",live,{cell},="VJ",="2027-03-04"')
+    load("keys", f'="client",="environment",="secret"\nACME,live,{cell}')
+    load("carriers", f"code,name\n{cell},{cell}")
+    watcher.poll()
+    assert Api("0012345").offers().status_code == 200
+    assert Booking.objects.get().reference == Carrier.objects.get(code="0012345").name == "0012345"
+
+
+def formatted(value, number_format):
+    """A workbook of one booking, whose reference is this."""
+    return workbook(
+        BOOKINGS.strip().split(","),
+        ["ACME", "live", value, "VJ", "2027-03-04"],
+        prepare=lambda sheet: setattr(sheet["C2"], "number_format", number_format),
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format"), [(12345, "0000000"), (12345, "0000000_ "), ("'0012345", "@")]
+)
+def test_a_workbooks_reference_keeps_its_zeros(load, value, number_format):
+    load("bookings", formatted(value, number_format))
+    assert Booking.objects.get().reference == "0012345"
 
 
 def test_imported_bookings_count_once_and_at_once(api, load):
@@ -163,7 +266,7 @@ WRONG = [
     ("bookings", GOOD + "ACME,,B,VJ,2027-03-04", "row 3: environment: Write live or sandbox"),
     ("bookings", GOOD + "ACME,live,B,XX,2027-03-04", "row 3: carrier: There is no carrier “XX”"),
     ("bookings", GOOD + "ACME,live,1.23457E+11,VJ,2027-03-04", "row 3: reference: A spreadsheet has rounded"),
-    ("bookings", GOOD + "ACME,live,B,VJ,01/02/2027", "row 3: booked_at: “01/02/2027” may be day first or"),
+    ("bookings", GOOD + "ACME,live,B,VJ,01/02/2027", "row 3: booked_at: “01/02/2027” may be day first"),
     (
         "bookings",
         GOOD + "ACME,live,B,,13/01/2027\nACME,live,C,,01/13/2027",
@@ -172,6 +275,19 @@ WRONG = [
     ("bookings", GOOD + "ACME,live,B,VJ,2027-02-30", "row 3: booked_at: “2027-02-30” is not a time"),
     ("bookings", GOOD + "ACME,live,B,VJ,2027-06-01", "is in the future"),
     ("bookings", GOOD + "ACME,live,B,VJ", "row 3: booked_at: It is required"),
+    ("bookings", GOOD + "ACME,live,1.2345e+17,VJ,2027-03-04", "rounded it to “1.2345e+17”"),
+    ("bookings", GOOD + "ACME,live,12345.0,VJ,2027-03-04", "taken it for a number, and made it “12345.0”"),
+    ("bookings", GOOD + "ACME,live,=TRIM(A1),VJ,2027-03-04", "row 3: reference: It is a formula"),
+    (
+        "bookings",
+        formatted(date(2027, 1, 2), "d-mmm"),
+        "row 2: reference: A spreadsheet has made it the date",
+    ),
+    ("bookings", formatted(12345, '"AB"000000'), "made it the date or number “12345”"),
+    ("carriers", "code,name\nXX,#N/A", "row 2: name: It is “#N/A”, which a program writes where"),
+    ("rules", "carrier,limit,base_orders,recover_percent\n5J,1,1,0.7", "Write 70% or 0.7%."),
+    ("keys", KEYS + "ACME,live,NULL", "row 3: secret: It is (hidden), which a program writes"),
+    ("keys", KEYS + 'ACME,live,="s3cr3t', "row 3: secret: It is a formula, (hidden)"),
     ("keys", KEYS + "ACME,sandbox,s3cr3t", "row 3: This secret also belongs to ACME (live)"),
     ("keys", KEYS + "s3cr3t,live,ACME", "row 3: client: There is no client with this code"),
 ]
