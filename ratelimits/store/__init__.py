@@ -4,7 +4,6 @@ A retry could run a script twice and charge twice.
 """
 
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -46,7 +45,7 @@ class Store:
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        os.register_at_fork(after_in_child=self.disconnect)
+        housekeeping.after_fork(self.disconnect)
 
     @cached_property
     def _servers(self) -> Node | Cluster:
