@@ -79,10 +79,12 @@ class Cluster:
         return reply
 
     def _learn_owners(self) -> list[Node | None]:
+        failure = None
         for address, node in list(self._nodes.items()):
             try:
                 (ranges,) = node.exchange([("CLUSTER", "SLOTS")])
-            except RedisError:
+            except RedisError as error:
+                failure = error
                 # It goes to the back, so that the next look does not wait for it first.
                 self._nodes[address] = self._nodes.pop(address, node)
                 continue
@@ -92,7 +94,7 @@ class Cluster:
                 owners[first : last + 1] = [owner] * (last + 1 - first)
             self._owners = owners
             return owners
-        raise ClusterDownError("No node of the cluster answers.")
+        raise ClusterDownError(f"No node of the cluster answers: {failure}")
 
     def _node(self, address: Address) -> Node:
         return self._nodes.get(address) or self._nodes.setdefault(

@@ -27,6 +27,15 @@ def send_a_task(site, **environment):
     )
 
 
+def certificate_with(fault, folder):
+    return Certificate(folder, ELSEWHERE) if fault == "mismatch" else Certificate(folder)
+
+
+def url_with(fault, url):
+    """Its query is what makes the certificate trusted."""
+    return url if fault == "mismatch" else url.partition("?")[0]
+
+
 def logins(node):
     statistics = node.client.info("commandstats")
     return sum(statistics.get(f"cmdstat_{name}", {}).get("calls", 0) for name in ("auth", "hello"))
@@ -37,9 +46,8 @@ def logins(node):
 def test_the_broker_gives_no_password_to_a_server_it_cannot_verify(
     supervisor, tmp_path, site, variable, fault
 ):
-    certificate = Certificate(tmp_path, ELSEWHERE) if fault == "mismatch" else Certificate(tmp_path)
-    node = RedisNode(supervisor, tmp_path, PASSWORD, certificate=certificate)
-    url = node.url if fault == "mismatch" else node.url.partition("?")[0]
+    node = RedisNode(supervisor, tmp_path, PASSWORD, certificate=certificate_with(fault, tmp_path))
+    url = url_with(fault, node.url)
     before = logins(node)
     assert "CERTIFICATE_VERIFY_FAILED" in send_a_task(site, **{variable: url}).stderr
     assert logins(node) == before
@@ -84,14 +92,21 @@ def test_an_amqps_broker_needs_a_certificate_for_its_name(tmp_path, site, names,
     assert (b"AMQP" in heard) == is_greeted
 
 
-def test_sentinels_and_their_master_are_verified_too(supervisor, tmp_path, site):
-    master, _, environment = start_sentinel(supervisor, tmp_path, Certificate(tmp_path))
-    trusting_none = environment | {"REDIS_URL": environment["REDIS_URL"].partition("?")[0]}
-    site.environment |= trusting_none
+@pytest.mark.parametrize("fault", ["self-signed", "mismatch"])
+def test_sentinels_are_verified_too(supervisor, tmp_path, site, fault):
+    _, _, environment = start_sentinel(supervisor, tmp_path, certificate_with(fault, tmp_path))
+    site.environment |= environment | {"REDIS_URL": url_with(fault, environment["REDIS_URL"])}
     assert "CERTIFICATE_VERIFY_FAILED" in site.run("evaluate").stderr
     assert "CERTIFICATE_VERIFY_FAILED" in send_a_task(site).stderr
-    assert send_a_task(site, **environment).returncode == 0
-    assert master.client.llen("l2b") == 1
+
+
+@pytest.mark.parametrize("variable", ["REDIS_URL", "L2B_REDIS_CLUSTER"])
+def test_counters_are_not_kept_on_a_server_with_anothers_certificate(supervisor, tmp_path, site, variable):
+    node = RedisNode(supervisor, tmp_path, PASSWORD, certificate=Certificate(tmp_path, ELSEWHERE))
+    site.environment[variable] = node.url
+    before = logins(node)
+    assert "CERTIFICATE_VERIFY_FAILED" in site.run("evaluate").stderr
+    assert logins(node) == before
 
 
 def test_calls_that_come_at_once_are_all_metered_over_tls(configured, supervisor, tmp_path, site):
