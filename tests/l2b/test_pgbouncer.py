@@ -112,8 +112,7 @@ def test_a_long_export_is_fetched_a_part_at_a_time(api, admin_client, either_cur
     assert (len(set(lines)), max(fetched) < 5000) == (5001, True)
 
 
-def test_the_admins_forms_open(api, admin_client, monkeypatch):
+def test_the_admins_forms_open(api, admin_client):
     """Django reads each list of choices with `iterator()`, outside any transaction."""
-    monkeypatch.setitem(connection.settings_dict, "DISABLE_SERVER_SIDE_CURSORS", True)
     for model in admin.site._registry:
         assert admin_client.get(url(model, "add")).status_code in (200, 403), model

@@ -12,6 +12,8 @@ from l2b.site.settings.base import L2B_DATA, env
 
 DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", default="") or L2B_DATA.database_url)}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+# Django opens them outside transactions, where PgBouncer's transaction mode loses them.
+DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = True
 DATABASES["default"]["OPTIONS"] = {
     "connect_timeout": 3,
     "pool": {
