@@ -28,7 +28,7 @@ groups:
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} cannot reach PostgreSQL. Idempotent calls get 503. Do not restart it."
+          summary: "{{ $labels.instance }} cannot write to PostgreSQL, so bookings wait. Do not restart the node."
 
       - alert: L2BEvaluationStalled
         expr: max(l2b_evaluation_stalled) == 1
@@ -43,7 +43,7 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: Bookings are waiting in Redis for PostgreSQL. Do not empty Redis.
+          summary: Bookings are waiting for PostgreSQL, in Redis and in the web workers.
 
       - alert: L2BUnknownOutcomes
         expr: max by (kind) (l2b_unknown_outcomes) > 0

@@ -7,11 +7,10 @@ from l2b.siblings import hiding
 
 if TYPE_CHECKING:
     from l2b.gate.authentication import CallerAuthentication
-    from l2b.gate.call import NotSent
     from l2b.gate.marks import protect
     from l2b.gate.recording import cancel_booking, record_booking
     from l2b.schedule import BEAT_SCHEDULE
-    from ratelimits.errors import Error, Refusal
+    from ratelimits.errors import Error, NotSent, Refusal
 
 __all__ = [
     "BEAT_SCHEDULE",
@@ -29,7 +28,7 @@ _HOMES = {
     "BEAT_SCHEDULE": "l2b.schedule",
     "CallerAuthentication": "l2b.gate.authentication",
     "Error": "ratelimits.errors",
-    "NotSent": "l2b.gate.call",
+    "NotSent": "ratelimits.errors",
     "Refusal": "ratelimits.errors",
     "cancel_booking": "l2b.gate.recording",
     "protect": "l2b.gate.marks",

@@ -18,7 +18,7 @@ _interpreter = TreeInterpreter()
 
 
 class Expression:
-    __slots__ = ("names", "roots", "search")
+    __slots__ = ("_alternatives", "body_fields", "names", "roots", "search")
 
     def __init__(self, source: str) -> None:
         tree = jmespath.compile(source).parsed
@@ -28,6 +28,15 @@ class Expression:
         # Every field that it names, and the top-level ones that it starts from, or None if it needs all.
         self.names = frozenset(node["value"] for node in _nodes(tree) if node["type"] == "field")
         self.roots = None if WHOLE_DOCUMENT in roots else frozenset(roots)
+        self.body_fields = frozenset(name for node in _nodes(tree) for name in _fields_of_body(node))
+        self._alternatives = [
+            partial(_follow_loosely, steps) if (steps := _plain_path(node)) else _compile(node)
+            for node in _alternatives(tree)
+        ]
+
+    def candidates(self, document: Any) -> list[Any]:
+        """The value of each side of `a || b`, since an upstream that is sent both may prefer either."""
+        return [find(document) for find in self._alternatives]
 
 
 def is_true(value: Any) -> bool:
@@ -76,6 +85,17 @@ def _roots(node: Node) -> list[str]:
         return []
     is_chain = node["type"] in ("subexpression", "index_expression", "pipe") or "projection" in node["type"]
     return [name for child in node["children"][: 1 if is_chain else None] for name in _roots(child)]
+
+
+def _fields_of_body(node: Node) -> list[str]:
+    is_in_body = node["type"] == "subexpression" and _plain_path(node["children"][0]) == ["body"]
+    return _roots(node["children"][1]) if is_in_body else []
+
+
+def _alternatives(node: Node) -> list[Node]:
+    if node["type"] != "or_expression":
+        return [node]
+    return [each for child in node["children"] for each in _alternatives(child)]
 
 
 def _compile(node: Node) -> Callable[[Any], Any]:
@@ -129,3 +149,22 @@ def _follow(steps: list[str | int], value: Any) -> Any:
     except (LookupError, TypeError):
         return None
     return value
+
+
+def _follow_loosely(steps: list[str | int], value: Any) -> Any:
+    """Many parsers take a lone value for a list of one, and the reverse. PHP takes {"0": …} for a list."""
+    for step in steps:
+        if type(step) is str:
+            value = _unwrapped(value)
+            value = value.get(step) if isinstance(value, dict) else None
+        elif type(value) is list:
+            value = _follow([step], [item for item in value if item is not None])
+        elif step not in (0, -1):
+            return None
+        elif isinstance(value, dict):
+            value = value.get("0", value)
+    return _unwrapped(value)
+
+
+def _unwrapped(value: Any) -> Any:
+    return value[0] if type(value) is list and len(value) == 1 else value

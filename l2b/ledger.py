@@ -46,7 +46,10 @@ SETTLE_AND_STORE = f"""
 """
 RECORD = f"""
     WITH l2b_given AS (
-        SELECT *, NULL::timestamptz AS cancelled_at, NULL::timestamptz AS voided_at
+        SELECT *, NULL::timestamptz AS voided_at, (
+            SELECT min(cancelled_at) FROM {ATTEMPTS}
+            WHERE (account_id, reference) = (given.account_id, given.reference)
+        ) AS cancelled_at
         FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::timestamptz[])
             AS given (account_id, reference, carrier, booked_at)
     ), {SETTLE_AND_STORE}

@@ -1,28 +1,31 @@
 """What the gate learns about payments, on its way to the ledger.
 
-A database outage must neither block a payment nor lose its booking, so news that PostgreSQL cannot
-take waits in Redis or, failing that too, in this worker. Applying a piece of news twice is harmless.
+No fault of PostgreSQL's may block a payment or lose its booking, so news that it does not take promptly
+is logged and waits in the backlog. Applying a piece of news twice is harmless.
 """
 
+import atexit
 import logging
-import threading
-from collections import deque
-from contextlib import closing, suppress
+from datetime import timedelta
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 import orjson
-from django.db import IntegrityError, connection
+from django.db import Error as DatabaseError
 from django.db.models import Value
 from django.db.models.functions import Coalesce, NullIf
 
 from l2b import ledger, slots
+from l2b.backlog import Backlog
 from l2b.models import Booking, BookingAttempt
 from ratelimits import housekeeping, redis_keys
-from ratelimits.mirrors import DATABASE_OUTAGE, watcher
-from ratelimits.store import RedisUnavailable, patient, urgent
+from ratelimits.database import promptly, take_turn
+from ratelimits.models import Account
 
 logger = logging.getLogger("l2b.ledger")
+
+LONGEST_WINDOW = timedelta(days=91)  # an older booking earns nothing
 
 
 class Kind(StrEnum):
@@ -44,84 +47,69 @@ class News(NamedTuple):
     answer_due: float = 0
 
 
-_held: deque[bytes] = deque()
-_has_queued = threading.Event()
-
-
 def report(news: News, *, after_backlog: bool = False) -> bool:
-    """Apply the news now, or queue it. Returns whether it was queued."""
-    if not (after_backlog or watcher.database_is_down):
+    """Apply the news now, or make it wait. Returns whether it waits."""
+    reason = "earlier news is waiting"
+    if not (after_backlog or backlog.is_stuck):
         try:
-            # What the news is about may itself be waiting in the backlog.
-            if apply(news) or not _has_backlog():
+            # What the news is about may itself be waiting.
+            if promptly(partial(_apply_in_turn, news)) or not backlog:
                 return False
-        except DATABASE_OUTAGE:
-            logger.warning("PostgreSQL failed, so %s waits in Redis.", news)
-    encoded = orjson.dumps(tuple(news))
-    try:
-        urgent.run("RPUSH", redis_keys.LEDGER_BACKLOG, encoded)
-    except RedisUnavailable:
-        logger.error("PostgreSQL and Redis both failed, so %s waits in this worker.", news)
-        _held.append(encoded)
-    _has_queued.set()
+        except DatabaseError as error:
+            reason = str(error).partition("\n")[0]
+    logger.warning("%r waits for PostgreSQL: %s", news._replace(kind=str(news.kind)), reason)
+    backlog.add(orjson.dumps(tuple(news)))
+    housekeeping.start()  # a project's task or command has had no request to start it
     return True
 
 
-def catch_up() -> None:
-    """Move this worker's news on as soon as the stores allow. Each evaluation does so for everyone's."""
-    with suppress(RedisUnavailable):
-        while _held:
-            patient.run("RPUSH", redis_keys.LEDGER_BACKLOG, _held[0])
-            _held.popleft()
-        if _has_queued.is_set() and not watcher.database_is_down:
-            with suppress(*DATABASE_OUTAGE), closing(connection):
-                write_backlog()
-                _has_queued.clear()
-
-
-def write_backlog() -> None:
-    while waiting := patient.run("LRANGE", redis_keys.LEDGER_BACKLOG, 0, 499):
-        for encoded in waiting:
-            # The account may have been deleted while this waited.
-            with suppress(IntegrityError):
-                apply(News(*orjson.loads(encoded)))
-        patient.exchange([("LREM", redis_keys.LEDGER_BACKLOG, 1, encoded) for encoded in waiting])
+def _apply_in_turn(news: News) -> bool:
+    take_turn(f"l2b:booking:{news.account_id}:{news.reference.casefold()}")
+    return apply(news)
 
 
 def apply(news: News) -> bool:
     """Returns False if the booking or attempt that the news is about was not found."""
     at = slots.as_datetime(news.at)
     mine = {"account_id": news.account_id, "reference": news.reference}
-    if news.kind == Kind.ATTEMPTED:
-        attempt = BookingAttempt(
-            news.attempt,
-            carrier=news.carrier,
-            started_at=at,
-            answer_due=slots.as_datetime(news.answer_due),
-            **mine,
-        )
-        BookingAttempt.objects.bulk_create([attempt], ignore_conflicts=True)
-        return True
-
-    if news.kind == Kind.LOST:
-        BookingAttempt.objects.filter(pk=news.attempt).update(answer_due=at)
-        settle_confirmed(news.at, **mine)
-        return True
-
+    carrier = Coalesce(NullIf("carrier", Value("")), Value(news.carrier))
+    own_attempt = BookingAttempt.objects.filter(pk__in=[news.attempt] if news.attempt else [])
     found = True
-    if news.kind == Kind.CANCELLED:
-        booking = Booking.objects.filter(**mine)
-        found = bool(ledger.cancel(booking, at)) or booking.exists()
-    elif news.kind == Kind.BOOKED:
-        ledger.record([ledger.Entry(news.account_id, news.reference, news.carrier, at)])
-    elif news.kind == Kind.ALREADY_BOOKED:
-        others = BookingAttempt.objects.filter(**mine).exclude(pk=news.attempt)
-        carrier = Coalesce(NullIf("carrier", Value("")), Value(news.carrier))
-        found = bool(others.update(is_confirmed=True, carrier=carrier))
-        settle_confirmed(news.at, **mine)
-    if news.attempt:
-        BookingAttempt.objects.filter(pk=news.attempt).delete()
+    match news.kind:
+        case Kind.ATTEMPTED:
+            due = slots.as_datetime(news.answer_due)
+            attempt = BookingAttempt(
+                news.attempt, carrier=news.carrier, started_at=at, answer_due=due, **mine
+            )
+            BookingAttempt.objects.bulk_create([attempt], ignore_conflicts=True)
+            return True
+        case Kind.LOST if not Booking.objects.filter(**mine).exists():
+            own_attempt.update(answer_due=at, reference=news.reference, carrier=carrier)
+            settle_confirmed(news.at, **mine)
+            return True
+        case Kind.CANCELLED:
+            found = _cancel(news)
+        case Kind.BOOKED:
+            own_attempt.exclude(reference=news.reference).update(reference=news.reference)
+            ledger.record([ledger.Entry(news.account_id, news.reference, news.carrier, at)])
+        case Kind.ALREADY_BOOKED:
+            others = BookingAttempt.objects.filter(**mine).exclude(pk=news.attempt)
+            found = bool(others.update(is_confirmed=True, carrier=carrier))
+            settle_confirmed(news.at, **mine)
+    own_attempt.delete()
     return found
+
+
+def _cancel(news: News) -> bool:
+    at, bookings = slots.as_datetime(news.at), Booking.objects.filter(account=news.account_id)
+    # A cancellation can overtake its payment's answer. The booking then inherits it from the attempt.
+    attempts = BookingAttempt.objects.filter(account=news.account_id, reference__iexact=news.reference)
+    is_open = attempts.update(cancelled_at=Coalesce("cancelled_at", at))
+    booking = bookings.filter(reference=news.reference)
+    if not booking.exists():
+        # The upstream has cancelled something, so it may read references in any letter case.
+        booking = bookings.filter(reference__iexact=news.reference, booked_at__gt=at - LONGEST_WINDOW)
+    return bool(ledger.cancel(booking, at) or is_open) or booking.exists()
 
 
 def settle_confirmed(now: float, **which: object) -> None:
@@ -131,14 +119,25 @@ def settle_confirmed(now: float, **which: object) -> None:
     would make a booking out of nothing.
     """
     lost = BookingAttempt.objects.filter(is_confirmed=True, answer_due__lte=slots.as_datetime(now), **which)
-    ledger.record(map(ledger.Entry._make, lost.values_list("account", "reference", "carrier", "started_at")))
+    for attempt in lost:
+        # One order would otherwise make a booking for each way in which its number can be written.
+        if Booking.objects.filter(account=attempt.account_id, reference__iexact=attempt.reference).exists():
+            attempt.delete()
+        else:
+            ledger.record(
+                [ledger.Entry(attempt.account_id, attempt.reference, attempt.carrier, attempt.started_at)]
+            )
 
 
-def _has_backlog() -> bool:
-    try:
-        return bool(_held or urgent.run("EXISTS", redis_keys.LEDGER_BACKLOG))
-    except RedisUnavailable:
-        return True
+def _write(entry: bytes) -> bool:
+    news = News(*orjson.loads(entry))
+    if Account.objects.filter(pk=news.account_id).exists():
+        return _apply_in_turn(news)
+    logger.error("%r is dropped, because its account no longer exists.", news)
+    return True
 
 
-housekeeping.every(1, catch_up)
+backlog = Backlog(redis_keys.LEDGER_BACKLOG, _write)
+
+housekeeping.every(1, backlog.catch_up)
+atexit.register(backlog.catch_up)

@@ -68,6 +68,10 @@ class Refusal(Exception):
         return response
 
 
+class NotSent(Refusal):
+    """Raised by a handler that provably did nothing, unlike one that failed halfway."""
+
+
 def render_json(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     body = {"code": refusal.error.code, "status": refusal.error.status, "msg": refusal.message}
     return HttpResponse(orjson.dumps(body), status=refusal.http_status, content_type="application/json")

@@ -120,12 +120,13 @@ class Meter:
 
     def remaining_header(self, admission: Admission) -> str:
         _, _, level, requests_today, second = admission
-        until_full = math.ceil((self._burst - level / MILLION) / self._rate)
+        is_full = level >= self._burst * MILLION
+        until_more = 0 if is_full else math.ceil((MILLION - level % MILLION) / self._rate / MILLION)
         if requests_today is None:
-            return f'"burst";r={level // MILLION};t={until_full}'
+            return f'"burst";r={level // MILLION};t={until_more}'
         left = self._quota - requests_today if requests_today < self._quota else 0
         until_midnight = SECONDS_PER_DAY - second % SECONDS_PER_DAY
-        return f'"burst";r={level // MILLION};t={until_full}, "daily";r={left};t={until_midnight}'
+        return f'"burst";r={level // MILLION};t={until_more}, "daily";r={left};t={until_midnight}'
 
     def refusal(self, admission: Admission) -> Refusal:
         limits = self.limits

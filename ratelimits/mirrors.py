@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 
 from ratelimits import housekeeping
 from ratelimits.errors import Error, Refusal
@@ -21,7 +21,7 @@ logger = logging.getLogger("l2b.database")
 
 T = TypeVar("T")
 
-DATABASE_OUTAGE = (OperationalError, InterfaceError)
+DATABASE_OUTAGE = (OperationalError, InterfaceError, InternalError)  # the last is for a read-only server
 HANGING_AFTER_SECONDS = 2
 
 

@@ -12,14 +12,15 @@ from l2b.evaluation.review import Review
 from l2b.rulebook import rulebook
 from ratelimits import collector, readings
 from ratelimits.models import Account
-from ratelimits.store import patient
+from ratelimits.store import patient, urgent
 
 __all__ = ["adopt_rules", "evaluate", "evaluate_batch", "prepare"]
 
 
 def prepare() -> list[list[int]]:
     """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
-    payments.write_backlog()
+    urgent.probe()  # a Celery worker has no background chore to end an outage
+    payments.backlog.write_all()
     payments.settle_confirmed(time.time())
     settle_lapsed(time.time())
     contracts.review(time.time())

@@ -5,52 +5,72 @@ expression starts from are decoded, which is about ten times faster.
 """
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
-import orjson
 from django.http import HttpResponse
 from django.utils.functional import cached_property
+from django.utils.http import parse_header_parameters
 
 from l2b.conf import conf
 from l2b.expressions import Expression
-from l2b.gate import bodies
+from l2b.gate import bodies, documents
 
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Answer:
     def __init__(self, response: HttpResponse) -> None:
-        self._body = _plain_body(response)
+        self._texts = _texts(response)
         self._decoded: dict[str, Any] = {}
 
     @property
     def is_json(self) -> bool:
         return self._fields is not None or self.document is not None
 
+    def has_any(self, names: Iterable[str]) -> bool:
+        return isinstance(self.document, dict) and any(self.document.get(name) is not None for name in names)
+
     def find(self, expression: Expression) -> Any:
         if expression.roots is not None and self._fields is not None:
-            with suppress(orjson.JSONDecodeError):
+            with suppress(ValueError, RecursionError):
                 for name in expression.roots.intersection(self._fields).difference(self._decoded):
-                    self._decoded[name] = orjson.loads(memoryview(self._fields[name]))
+                    self._decoded[name] = msgspec.json.decode(self._fields[name])
                 return expression.search(self._decoded)
         return expression.search(self.document)
 
     @cached_property
     def document(self) -> Any:
-        """All of it, or None. It reads the byte order marks, NaNs and half emoji that suppliers send."""
-        try:
-            return json.loads(self._body.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            return None
+        """All of it, or None. It reads the NaNs, stray bytes and half emoji that suppliers send."""
+        for text in self._texts:
+            with suppress(ValueError, RecursionError):
+                return json.loads(text.decode("utf-8-sig", "replace"), strict=False)
+        return None
 
     @cached_property
     def _fields(self) -> dict[str, msgspec.Raw] | None:
         try:
-            return _split(self._body)
+            return _split(self._texts[0])
         except (ValueError, RecursionError):
             return None
+
+
+def _texts(response: HttpResponse) -> list[bytes]:
+    """The body in UTF-8, in each way that it may be meant. A large search is not copied for nothing."""
+    body, charset = _plain_body(response), _charset(response.get("Content-Type", ""))
+    if body[:2] == b'{"' and (charset in ("", "utf-8") or body.isascii()):
+        return [body]
+    return [*documents.in_utf8(body, charset), body]
+
+
+@lru_cache(maxsize=256)
+def _charset(content_type: str) -> str:
+    with suppress(ValueError, LookupError):
+        return parse_header_parameters(content_type)[1].get("charset", "").lower()
+    return ""
 
 
 def _plain_body(response: HttpResponse) -> bytes:

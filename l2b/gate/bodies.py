@@ -1,21 +1,19 @@
 """Reading bodies, within the stated limits. They hold cards and passports: never log or store a request's."""
 
-from array import array
 from collections.abc import Mapping
 from io import BytesIO
-from itertools import accumulate
 from typing import Any
 
 import orjson
+import webencodings
 from django.http import HttpRequest
 from isal import igzip, igzip_lib
 
 from l2b.conf import conf
+from l2b.gate import documents
 from ratelimits.errors import Error, Refusal
 
 HEAVY_DIGITS = 5  # a length of 100,000 bytes or more
-ONE_UP_OR_DOWN = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes
-NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
 class CannotGunzip(Exception):
@@ -77,25 +75,34 @@ def check_limits(request: HttpRequest) -> None:
     if body and is_gzip(request.META.get("HTTP_CONTENT_ENCODING")):
         body = _decode_request(body, "gzip")
     if body.lstrip()[:1] in (b"{", b"["):
-        _check_depth(body)
+        documents.check_depth(body)
+
+
+def plain_body(request: HttpRequest) -> bytes:
+    body, encoding = request_body(request), request.META.get("HTTP_CONTENT_ENCODING")
+    return _decode_request(body, encoding.strip().lower()) if body and encoding else body
 
 
 def request_json(request: HttpRequest) -> Any:
     """The body as JSON, or None for an empty one."""
-    body = request_body(request)
+    body = plain_body(request)
     if not body:
         return None
-    if encoding := request.META.get("HTTP_CONTENT_ENCODING"):
-        body = _decode_request(body, encoding.strip().lower())
-    _check_depth(body)
-    try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        if request.content_type and "json" not in request.content_type:
-            message = f"This endpoint reads JSON, not {request.content_type}. Send application/json."
-            raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message) from None
-        message = f"The body is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
-        raise Refusal(Error.INVALID_REQUEST, message) from None
+    content_type, charset = request.content_type or "", (request.content_params or {}).get("charset", "")
+    # An upstream might obey it, and in UTF-7, for one, plain letters can spell a field that L2B would miss.
+    if charset and webencodings.lookup(charset) is None:
+        message = "Content-Type names a charset that L2B does not read. Send UTF-8."
+        raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
+    problem = "it is not in UTF-8, and Content-Type names no other charset"
+    for text in () if content_type.startswith("multipart/") else documents.in_utf8(body, charset):
+        try:
+            return documents.parse(text)
+        except orjson.JSONDecodeError as error:
+            problem = f"{error.msg}, at line {error.lineno}, column {error.colno}"
+    if content_type and "json" not in content_type:
+        message = f"This endpoint reads JSON, not {content_type}. Send application/json."
+        raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
+    raise Refusal(Error.INVALID_REQUEST, f"The body is not valid JSON: {problem}.")
 
 
 def is_gzip(content_encoding: str | None) -> bool:
@@ -133,18 +140,6 @@ def _decode_request(body: bytes, encoding: str) -> bytes:
         raise _too_large() from None
     except CannotGunzip:
         raise Refusal(Error.INVALID_REQUEST, "Content-Encoding says gzip, but the body is not.") from None
-
-
-def _check_depth(body: bytes) -> None:
-    """Counts brackets rather than parsing, so that it also holds for text that only a laxer parser reads."""
-    limit = conf.max_json_depth
-    if body.count(b"{") + body.count(b"[") <= limit:
-        return
-    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-    outside_strings = b"".join(unescaped.split(b'"')[::2])
-    steps = array("b", outside_strings.translate(ONE_UP_OR_DOWN, NOT_BRACKETS))
-    if max(accumulate(steps), default=0) > limit:
-        raise Refusal(Error.INVALID_REQUEST, f"The JSON body nests more than {limit} deep. Flatten it.")
 
 
 def _cut_short() -> Refusal:

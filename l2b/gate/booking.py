@@ -2,6 +2,7 @@
 
 import logging
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
 from django.dispatch import receiver
@@ -10,49 +11,81 @@ from l2b import ledger, payments
 from l2b.audit import entries as audit
 from l2b.expressions import Expression, is_true
 from l2b.gate.answers import Answer
-from l2b.gate.endpoints import Endpoint
+from l2b.gate.facts import Facts
+from l2b.gate.state import CallState
 from l2b.gate.tokens import as_text
 from l2b.models.bookings import REFERENCE_LENGTH, Booking, BookingAttempt
 from l2b.payments import Kind, News
+from ratelimits.errors import NotSent
 from ratelimits.models.idempotency import IdempotencyRecord, resolved
 
 logger = logging.getLogger("l2b.ledger")
 
 
-def reference_in(expression: Expression, facts: dict[str, Any]) -> str:
+def reference_in(expression: Expression, readings: Iterable[Facts], answer: Answer | None = None) -> str:
+    response = answer.document if answer and "response" in expression.names else None
+    found = (as_text(expression.search(facts | {"response": response})) for facts in readings)
     # PostgreSQL cannot hold a NUL.
-    return as_text(expression.search(facts)).replace("\0", "")[:REFERENCE_LENGTH]
+    return next(filter(None, found), "").replace("\0", "")[:REFERENCE_LENGTH]
+
+
+def leaves_it_open(call: CallState) -> bool:
+    """Whether a payment's response does not say if money moved."""
+    endpoint, status = call.endpoint, call.status
+    if isinstance(call.refusal, NotSent):
+        return False
+    if status >= 500 or 300 <= status < 400 or is_found(endpoint.unknown_outcome, call.answer):
+        return True
+    if status >= 400 or endpoint.success is None:
+        return False
+    if not call.answer.is_json:
+        return True
+    # A no that rests on a missing field is no answer at all.
+    roots = endpoint.success.roots
+    return not (is_found(endpoint.success, call.answer) or roots is None or call.answer.has_any(roots))
+
+
+def is_found(expression: Expression | None, answer: Answer) -> bool:
+    return expression is not None and is_true(answer.find(expression))
 
 
 class Attempt:
     """Noted before the call goes on, so that a payment whose answer is lost is not forgotten."""
 
-    def __init__(self, account_id: int, endpoint: Endpoint, reference: str, carrier: str, now: float) -> None:
-        self.endpoint = endpoint
-        due = now + endpoint.answer_seconds
-        self.news = News(Kind.ATTEMPTED, account_id, reference, carrier, now, str(uuid.uuid4()), due)
+    def __init__(self, call: CallState, booking: Expression) -> None:
+        self.booking = booking
+        reference, due = reference_in(booking, call.readings), call.now + call.endpoint.answer_seconds
+        self.news = News(
+            Kind.ATTEMPTED, call.caller.account_id, reference, call.carrier, call.now, str(uuid.uuid4()), due
+        )
         self.was_queued = payments.report(self.news)
 
-    def succeeded(self, reference: str, carrier: str, now: float) -> None:
-        if reference:
-            self._end(Kind.BOOKED, reference=reference, carrier=carrier, at=now)
-        else:
+    def end(self, call: CallState, succeeded: bool) -> None:
+        reference = reference_in(self.booking, call.readings, call.answer)
+        if leaves_it_open(call):
+            kind = Kind.LOST
+        elif succeeded and reference:
+            kind = Kind.BOOKED
+        elif succeeded:
             logger.error("A payment succeeded, but its route's `booking` expression found no reference.")
-            self.lost(now)
-
-    def lost(self, now: float) -> None:
-        """Nobody knows whether the money moved."""
-        self._end(Kind.LOST, at=now)
-
-    def failed(self, answer: Answer, carrier: str, now: float) -> None:
-        already_booked = self.endpoint.already_booked
-        if already_booked and self.news.reference and is_true(answer.find(already_booked)):
-            self._end(Kind.ALREADY_BOOKED, carrier=carrier, at=now)
+            kind = Kind.LOST
+        elif is_found(call.endpoint.already_booked, call.answer):
+            kind = Kind.ALREADY_BOOKED
         else:
-            self._end(Kind.DECLINED)
+            kind = Kind.DECLINED
+        # Until a payment succeeds, its attempts find one another by what their requests said.
+        reference = reference if kind == Kind.BOOKED else self.news.reference or reference
+        if kind == Kind.ALREADY_BOOKED and not reference:
+            kind = Kind.DECLINED
+        news = self.news._replace(kind=kind, reference=reference, carrier=call.carrier, at=call.now)
+        payments.report(news, after_backlog=self.was_queued)
 
-    def _end(self, kind: Kind, **changes: Any) -> None:
-        payments.report(self.news._replace(kind=kind, **changes), after_backlog=self.was_queued)
+
+def cancel(call: CallState, cancellation: Expression) -> None:
+    if reference := reference_in(cancellation, call.readings, call.answer):
+        payments.report(News(Kind.CANCELLED, call.caller.account_id, reference, "", call.now))
+    else:
+        logger.error("A cancellation succeeded, but its route's expression found no reference.")
 
 
 @receiver(resolved)

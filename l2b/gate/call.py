@@ -6,32 +6,29 @@ settle:  idempotency → tokens, degraded result and search given back (one roun
          → count → headers
 """
 
+import logging
 import time
 from collections.abc import Callable
 
 from django.core.handlers.exception import response_for_exception
 from django.http import HttpRequest, HttpResponse
 
-from l2b import payments, waste
-from l2b.expressions import Expression, is_true
-from l2b.gate import bodies, charging, control, heads, idempotency, learning, tokens
-from l2b.gate.booking import Attempt, reference_in
+from l2b import waste
+from l2b.expressions import is_true
+from l2b.gate import bodies, booking, charging, clues, control, facts, heads, idempotency, learning
 from l2b.gate.state import CallState
 from l2b.tally import Outcome, tally
 from ratelimits.callers import Caller
-from ratelimits.errors import Error, Refusal
+from ratelimits.database import return_to_pool
+from ratelimits.errors import Error, NotSent, Refusal
 from ratelimits.keyring import keyring
 
-METHODS_WITH_A_BODY = ("POST", "PUT", "PATCH")
-
-
-class NotSent(Refusal):
-    """Raised by a handler that provably did nothing, unlike one that failed halfway."""
+logger = logging.getLogger("l2b.gate")
 
 
 class Call(CallState):
     claim: idempotency.Claim | None = None
-    attempt: Attempt | None = None
+    attempt: booking.Attempt | None = None
     went_live = False
     raised = False  # the handler gave no response of its own
 
@@ -67,8 +64,7 @@ class Call(CallState):
         if answer is not None:
             return self._finish(answer)
         if endpoint.booking:
-            reference = reference_in(endpoint.booking, self.facts)
-            self.attempt = Attempt(caller.account_id, endpoint, reference, self.carrier, self.now)
+            self.attempt = booking.Attempt(self, endpoint.booking)
         self.went_live = True
         return None
 
@@ -84,6 +80,8 @@ class Call(CallState):
             charging.check_first(self)
         self._read_request()
         key = endpoint.honours_key and idempotency.key_of(self.request, required=endpoint.requires_key)
+        if key or endpoint.booking:
+            return_to_pool()
         charging.charge(self, request=endpoint.metered, search=self.is_search)
         if key and (replay := self._claim(key)) is not None:
             return replay
@@ -94,27 +92,18 @@ class Call(CallState):
         return None
 
     def _read_request(self) -> None:
-        endpoint, facts = self.endpoint, self.facts
+        endpoint = self.endpoint
         try:
-            if endpoint.reads_body:
-                facts["body"] = body = bodies.request_json(self.request)
-                if body is None and endpoint.needs_body and self.request.method in METHODS_WITH_A_BODY:
-                    raise Refusal(Error.INVALID_REQUEST, "This endpoint reads JSON, and the body is empty.")
-                endpoint.spelling.mend(body)
-            else:
-                bodies.check_limits(self.request)
+            self.readings = readings = facts.read(endpoint, self.request, self.path)
         except Refusal:
             # Reading a body costs us the same whether or not it turns out to be any good.
             charging.charge(self, request=endpoint.metered, search=False)
             raise
-        if endpoint.reads_query:
-            facts["query"] = self.request.GET.dict()
         if endpoint.is_search:
-            self.is_search = endpoint.search_when is None or is_true(endpoint.search_when.search(facts))
-        if endpoint.token:
-            self.token = tokens.as_text(endpoint.token.search(facts))
-        if endpoint.carrier:
-            self.carrier = tokens.known_carrier(endpoint.carrier.search(facts), self.caller.is_sandbox)
+            when = endpoint.search_when
+            self.is_search = when is None or any(map(is_true, map(when.search, readings)))
+        if endpoint.token or endpoint.carrier:
+            self.clues = clues.find(endpoint, readings, self.caller.is_sandbox)
 
     def _claim(self, key: str) -> HttpResponse | None:
         """Returns the original response if the key has been used before."""
@@ -128,7 +117,7 @@ class Call(CallState):
             self.claim = claim
         else:
             self.response = replay
-            self.send(learning.learn(self, succeeded=False))
+            self._learn(succeeded=False)
         return replay
 
     # After the handler
@@ -138,51 +127,38 @@ class Call(CallState):
         self.refusal = getattr(response, "l2b_refusal", None)
         # A project's error renderer may send every refusal as a 200.
         self.status = self.refusal.http_status if self.refusal else response.status_code
-        if self.claim:
-            self._end_claim(self.claim)
-        succeeded = 200 <= self.status < 300 and (
-            endpoint.success is None or is_true(self.answer.find(endpoint.success))
-        )
+        succeeded = self._has_succeeded()
         self.outcome = Outcome.LIVE if succeeded else Outcome.FAILED
+        if self.claim or endpoint.commits:
+            _without_fail(return_to_pool)
+        if self.claim:
+            _without_fail(self._end_claim, self.claim)
         if endpoint.teaches or not succeeded or self.is_watched or self.caller.is_sandbox:
-            self.send(learning.learn(self, succeeded))
-        if endpoint.commits:
-            self._tell_ledger(succeeded)
+            _without_fail(self._learn, succeeded)
+        if self.attempt:
+            _without_fail(self.attempt.end, self, succeeded)
+        if endpoint.cancellation and succeeded:
+            _without_fail(booking.cancel, self, endpoint.cancellation)
         return self._finish(response)
+
+    def _has_succeeded(self) -> bool:
+        """A partner can ask for a reply that L2B cannot read, or for a 304, so both count."""
+        if not 200 <= self.status < 300:
+            return self.status == 304
+        success = self.endpoint.success
+        return success is None or is_true(self.answer.find(success)) or not self.answer.is_json
 
     def _end_claim(self, claim: idempotency.Claim) -> None:
         """A 500 that the handler chose to send is an answer. One made from its failure is not."""
-        if isinstance(self.refusal, NotSent):
+        if isinstance(self.refusal, NotSent) or (self.status == 429 and not booking.leaves_it_open(self)):
             claim.free()
         elif (self.raised or self.refusal) and self.status >= 500:
             claim.abandon()
         else:
             claim.answer(self.response)
 
-    def _tell_ledger(self, succeeded: bool) -> None:
-        endpoint, attempt = self.endpoint, self.attempt
-        if endpoint.booking and attempt:
-            if succeeded:
-                attempt.succeeded(self._reference(endpoint.booking), self.carrier, self.now)
-            elif self._is_a_clear_no():
-                attempt.failed(self.answer, self.carrier, self.now)
-            else:
-                attempt.lost(self.now)
-        if endpoint.cancellation and succeeded:
-            reference = self._reference(endpoint.cancellation)
-            payments.report(
-                payments.News(payments.Kind.CANCELLED, self.caller.account_id, reference, "", self.now)
-            )
-
-    def _is_a_clear_no(self) -> bool:
-        """A server error is not, and nor is a 2xx that cannot be read."""
-        if self.status >= 500:
-            return isinstance(self.refusal, NotSent)
-        return self.status >= 300 or self.answer.is_json
-
-    def _reference(self, expression: Expression) -> str:
-        response = self.answer.document if "response" in expression.names else None
-        return reference_in(expression, self.facts | {"response": response})
+    def _learn(self, succeeded: bool) -> None:
+        self.send(learning.learn(self, succeeded))
 
     # For every answer to an authenticated call
 
@@ -193,7 +169,16 @@ class Call(CallState):
         if action and self.carrier:
             heads.add_decision(response, self.decision, outcome)
         if action and outcome:
-            tally.count(caller.account_id, self.carrier, action, outcome, self.now)
+            for carrier in self.suspects if self.went_live and self.suspects else [self.carrier]:
+                tally.count(caller.account_id, carrier, action, outcome, self.now)
             if self.is_watched:
                 waste.note(caller.account_id, caller.key_id, self.carrier, action, self.fingerprint, self.now)
         return response
+
+
+def _without_fail(step: Callable[..., object], *arguments: object) -> None:
+    """The handler has acted, so no fault of ours may change the partner's answer or skip a later step."""
+    try:
+        step(*arguments)
+    except Exception:
+        logger.exception("The gate failed in %s, and the call was answered all the same.", step.__name__)

@@ -1,16 +1,20 @@
 """A call's one round trip to Redis: charging its meters, and fetching its carrier and decision."""
 
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import zip_longest
+from typing import Any
+
+from django.db import Error as DatabaseError
 
 from l2b import allowances, decisions
 from l2b.gate import tokens
 from l2b.gate.state import CallState
 from l2b.policy import Mode, State
 from l2b.rulebook import rulebook
+from ratelimits.database import promptly
 from ratelimits.errors import Refusal
 from ratelimits.meters import Admission, Verdict
-from ratelimits.mirrors import DATABASE_OUTAGE, watcher
 from ratelimits.redis_keys import AccountKeys
 from ratelimits.store import Command, Packed, RedisUnavailable, urgent
 
@@ -19,10 +23,11 @@ def charge(call: CallState, *, request: bool, search: bool) -> None:
     """Charge the meters or refuse, and in the same round trip fetch whatever else this call needs."""
     endpoint, meter, keys = call.endpoint, call.caller.meter, call.caller.redis_keys
     commands = [meter.charge(request=request, search=search)]
-    if call.token:
-        commands.append(tokens.recall(keys, call.token, call.now, call.carrier, endpoint.action))
-    elif call.carrier and endpoint.action:
-        commands.append(fetch_decision(keys, call.carrier, endpoint.action))
+    for token, carrier, _ in call.clues:
+        if token:
+            commands.append(tokens.recall(keys, token, call.now, carrier, endpoint.action))
+        else:
+            commands.append(fetch_decision(keys, carrier, endpoint.action))
     if wants_watched := endpoint.is_search and endpoint.learn:
         commands.append(("HGET", keys.decisions, decisions.WATCHED_CARRIERS))
     try:
@@ -35,15 +40,32 @@ def charge(call: CallState, *, request: bool, search: bool) -> None:
         call.is_search = False  # nothing is known to have been charged, so nothing is given back
     if found and wants_watched:
         call.watched_carriers = found.pop()
-    if found and call.token:
-        remembered, decision = found[0]
-        call.carrier = remembered.decode() or call.carrier
-        judge(call, decision)
-    elif found:
-        judge(call, found[0])
+    if call.clues:
+        _follow_clues(call, found)
     call.admission = admission
     if admission.verdict:
         raise meter.refusal(admission)
+
+
+def _follow_clues(call: CallState, replies: list[Any]) -> None:
+    """Take the most trusted carrier, unless another that the call may reach is in CONTROL."""
+    published, suspects, has_unknown_token = {}, [], False
+    for clue, reply in zip_longest(call.clues, replies):
+        remembered, decision = reply if clue.token and reply else (b"", reply)
+        has_unknown_token |= bool(clue.token and not remembered)
+        if carrier := remembered.decode() or clue.carrier:
+            published[carrier] = decision
+            if not clue.is_outranked and carrier not in suspects:
+                suspects.append(carrier)
+    call.is_in_doubt = has_unknown_token or len(published) > 1 or len(call.readings) > 1
+    if len(published) > 1:
+        call.suspects = suspects
+        for carrier, decision in published.items():
+            judge(call, carrier, decision)
+            if call.is_controlled:
+                return
+    if suspects:
+        judge(call, suspects[0], published[suspects[0]])
 
 
 def read_meters(call: CallState) -> None:
@@ -62,10 +84,9 @@ def check_first(call: CallState) -> None:
 
 def _charge_after_recount(call: CallState, request: bool) -> Admission:
     caller, is_counted = call.caller, False
-    if not watcher.database_is_down:
-        with suppress(*DATABASE_OUTAGE):
-            allowances.recount(urgent, {caller.account_id: caller.limits}, call.now)
-            is_counted = True
+    with suppress(DatabaseError):
+        promptly(partial(allowances.recount, urgent, {caller.account_id: caller.limits}, call.now))
+        is_counted = True
     if is_counted:
         admission = Admission(*urgent.run(*caller.meter.charge(request=request, search=True)))
         if admission.verdict != Verdict.RECOUNT_BOOKINGS:
@@ -79,8 +100,9 @@ def fetch_decision(keys: AccountKeys, carrier: str, action: str) -> Command:
     return Packed(("HGET", keys.decisions, decisions.field(carrier, action)))
 
 
-def judge(call: CallState, published: bytes | None) -> None:
-    """Take the published decision only if it is fresh, and a rule the client can see applies."""
+def judge(call: CallState, carrier: str, published: bytes | None) -> None:
+    """Take the carrier, and its published decision if that is fresh and a rule the client can see applies."""
+    call.carrier, call.decision, call.terms, call.is_watched = carrier, decisions.UNKNOWN, None, False
     if published is None:
         return
     caller, decision = call.caller, decisions.parse(published)

@@ -12,7 +12,7 @@ from rest_framework.settings import api_settings
 from l2b import slots
 from l2b.gate import charging, degraded
 from l2b.gate.state import CallState
-from l2b.policy import Mode, OnMiss, State
+from l2b.policy import OnMiss
 from l2b.tally import Outcome
 from ratelimits.errors import Error, Refusal
 
@@ -24,10 +24,7 @@ REJECTED_MESSAGE = "Request rejected by L2B control because no degraded result i
 def answer(call: CallState) -> HttpResponse | None:
     """A degraded result or a rejection, or None if the call goes live all the same."""
     endpoint, terms = call.endpoint, call.terms
-    if call.decision.state != State.CONTROL:
-        return None
-    # The rule must enforce now, and have done so when the client was judged and warned.
-    if endpoint.commits or terms is None or not terms.mode == call.decision.mode == Mode.ENFORCE:
+    if terms is None or not call.is_controlled:
         return None
     commands = [degraded.RESULTS.get(call.caller.redis_keys, call.fingerprint)]
     # Unless a miss goes live, this call will not, so its search goes back in the same round trip.

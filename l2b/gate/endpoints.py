@@ -7,7 +7,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from l2b.expressions import Expression, check_roots
-from l2b.gate.spelling import Spelling
+from l2b.gate.spelling import Spelling, fold
 from l2b.policy import Action
 
 DEFAULT_TOKEN_SECONDS = 6 * 3600
@@ -26,6 +26,8 @@ class Endpoint:
     handles_sandbox = True
     fallback: Callable[..., Any] | None = None
     client: Callable[[Any], Any] | None = None
+    # Only a route changes this: all partners are one account to its upstream.
+    shares_account = False
 
     def __init__(
         self,
@@ -42,6 +44,7 @@ class Endpoint:
         token_seconds: int = DEFAULT_TOKEN_SECONDS,
         booking: str = "",
         already_booked: str = "",
+        unknown_outcome: str = "",
         cancellation: str = "",
         ignore_fields: Sequence[str] = (),
         degraded_seconds: int = DEFAULT_DEGRADED_SECONDS,
@@ -65,6 +68,7 @@ class Endpoint:
         self.token_seconds = token_seconds
         self.booking = _compile(booking)
         self.already_booked = _compile(already_booked)
+        self.unknown_outcome = _compile(unknown_outcome)
         self.cancellation = _compile(cancellation)
         self.ignore_fields = frozenset(ignore_fields)
         self.degraded_seconds = degraded_seconds
@@ -75,15 +79,20 @@ class Endpoint:
         self.requires_key = idempotency == "required"
         self.answer_seconds = timeout_seconds + GRACE_SECONDS
 
-        on_request = (self.search_when, self.carrier, self.token, self.booking, self.cancellation)
-        names = {name for expression in on_request if expression for name in expression.names}
+        on_request = list(
+            filter(None, [self.search_when, self.carrier, self.token, self.booking, self.cancellation])
+        )
+        names = {name for expression in on_request for name in expression.names}
         self.reads_body = "body" in names
         self.reads_query = "query" in names
         # Where the facts may also come from elsewhere, a call without a body still has them.
-        self.needs_body = self.reads_body and names.isdisjoint(["query", "path", "response"])
+        self.needs_body = names.isdisjoint(["query", "path"]) and any(
+            "body" in expression.names and "response" not in expression.names for expression in on_request
+        )
         self.spelling = Spelling(names - {"body"})
+        self.body_fields = {fold(name): name for expression in on_request for name in expression.body_fields}
         self.teaches = bool(response_carrier or learn)
-        self.reads_response = bool(success or response_carrier or learn or "response" in names)
+        self.reads_response = bool(success or self.teaches or unknown_outcome or "response" in names)
         # Such a call is never controlled, and its response is never kept.
         self.commits = action == Action.ORDER or bool(booking or cancellation)
         self.keeps_results = bool(action and degraded_seconds) and not (self.commits or self.requires_key)

@@ -2,12 +2,14 @@
 
 import atexit
 import logging
-import os
+import uuid
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import timedelta
 from typing import Any
 
+from django.db import Error as DatabaseError
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -16,13 +18,17 @@ from l2b import slots
 from l2b.gate import stored
 from l2b.gate.state import CallState
 from ratelimits import housekeeping
+from ratelimits.callers import Caller
+from ratelimits.database import promptly, short_transaction
 from ratelimits.errors import Error, Refusal
-from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable, watcher
+from ratelimits.mirrors import database_unavailable, watcher
+from ratelimits.models import Account
 from ratelimits.models.idempotency import KEY_LENGTH, IdempotencyRecord
 
 logger = logging.getLogger("l2b.idempotency")
 
 NOT_REPLAYED = ("content-length", "set-cookie")
+UPSTREAM_KEYS = uuid.UUID("7c0e5a0c-3f0b-4d4e-9a57-6b1f2c8d94e3")
 
 
 def key_of(request: HttpRequest, *, required: bool) -> str:
@@ -35,14 +41,31 @@ def key_of(request: HttpRequest, *, required: bool) -> str:
                 "This call needs an Idempotency-Key header. Send a unique string, and the same one to retry.",
             )
         return ""
-    # The IETF's draft writes the key as a quoted string, and most clients write it bare.
-    if len(key) > 1 and key[0] == key[-1] == '"':
-        key = key[1:-1].replace('\\"', '"').replace("\\\\", "\\")
+    key = _unquoted(key)
     if not 0 < len(key) <= KEY_LENGTH or "\0" in key:
         raise Refusal(
             Error.IDEMPOTENCY_KEY_INVALID,
             f"An Idempotency-Key has 1 to {KEY_LENGTH} characters, none of them NUL. A UUID is a good one.",
         )
+    return key
+
+
+def for_shared_account(caller: Caller, header: str) -> str:
+    """The header for an upstream to which all partners are one, so that none gets another's response."""
+    key = _unquoted(header)
+    unique = _unique_to(caller, key)
+    return unique if key == header else f'"{unique}"'
+
+
+def _unique_to(caller: Caller, key: str) -> str:
+    # A UUID is the one form of key that every upstream takes.
+    return str(uuid.uuid5(UPSTREAM_KEYS, f"{caller.client} {caller.environment} {key}"))
+
+
+def _unquoted(key: str) -> str:
+    """The IETF's draft writes the key as a quoted string, and most clients write it bare."""
+    if len(key) > 1 and key[0] == key[-1] == '"':
+        return key[1:-1].replace('\\"', '"').replace("\\\\", "\\")
     return key
 
 
@@ -54,22 +77,25 @@ class Claim:
         self.record = IdempotencyRecord(
             account_id=call.caller.account_id,
             key=key,
+            upstream_key=_unique_to(call.caller, key) if call.endpoint.shares_account else "",
             endpoint=_route_of(call),
             fingerprint=stored.fingerprint(call.request),
             started_at=now,
             answer_due=now + timedelta(seconds=call.endpoint.answer_seconds),
         )
         self._mine = IdempotencyRecord.objects.filter(pk=self.record.pk)
+        self._may_be_stored = False
 
     def take(self) -> HttpResponse | None:
         """None if the key is now this call's. Otherwise the original response, or a refusal."""
         if watcher.database_is_down:
             raise database_unavailable()
         try:
-            holder = self._insert_or_find()
-        except DATABASE_OUTAGE as error:
-            # The row may have been written and only the reply lost.
-            _waiting.append(self._mine.free)
+            holder = promptly(self._insert_or_find)
+        except DatabaseError as error:
+            logger.error("PostgreSQL failed, so a call with an Idempotency-Key is refused: %s", error)
+            if self._may_be_stored:
+                _waiting.append(self._withdraw)
             raise database_unavailable() from error
         return None if holder.pk == self.record.pk else self._replay(holder)
 
@@ -81,8 +107,15 @@ class Claim:
             IdempotencyRecord.objects.bulk_create([record], ignore_conflicts=True)
             holder = holders.first()
             if holder and not holder.has_expired(timezone.now()):
+                self._may_be_stored = True
                 return holder
             holders.expired().delete()
+
+    def _withdraw(self) -> int:
+        """For a claim whose commit got no answer. Inserting it again waits for that commit to land."""
+        if Account.objects.filter(pk=self.record.account_id).exists():
+            IdempotencyRecord.objects.bulk_create([self.record], ignore_conflicts=True)
+        return self._mine.free()
 
     def _replay(self, holder: IdempotencyRecord) -> HttpResponse:
         fingerprint = bytes(holder.fingerprint)
@@ -133,7 +166,7 @@ def _route_of(call: CallState) -> str:
     request = call.request
     if match := request.resolver_match:
         return f"{request.method} /{match.route}"
-    names = {value: f"{{{name}}}" for name, value in call.facts["path"].items()}
+    names = {value: f"{{{name}}}" for name, value in call.path.items()}
     return f"{request.method} {'/'.join(names.get(part, part) for part in request.path_info.split('/'))}"
 
 
@@ -142,31 +175,26 @@ _waiting: deque[Callable[[], int]] = deque()
 
 
 def _write(change: Callable[[], int]) -> None:
-    """Never raises: the partner must get the response, whether or not it could be stored."""
-    if watcher.database_is_down or not _is_over(change):
-        _waiting.append(change)
-
-
-def _is_over(change: Callable[[], int]) -> bool:
     try:
-        change()
-    except DATABASE_OUTAGE as error:
+        promptly(change)
+    except DatabaseError as error:
         logger.error("PostgreSQL failed, so the end of an idempotent call waits in this worker: %s", error)
-        return False
-    except Exception:
-        logger.exception("The end of an idempotent call could not be stored, so its outcome will be unknown.")
-    return True
+        _waiting.append(change)
 
 
 def write_waiting() -> None:
     if not _waiting or watcher.database_is_down:
         return
-    # Each gets one try a round, so that one which PostgreSQL keeps refusing holds up no other.
-    for _ in range(len(_waiting)):
-        _write(_waiting.popleft())
-    connection.close()
+    with suppress(DatabaseError), closing(connection):
+        for _ in range(len(_waiting)):
+            # It goes to the back first, so that one which PostgreSQL keeps refusing holds up no other.
+            change = _waiting[0]
+            _waiting.rotate(-1)
+            with short_transaction():
+                change()
+            _waiting.remove(change)
 
 
 housekeeping.every(1, write_waiting)
 atexit.register(write_waiting)
-os.register_at_fork(after_in_child=_waiting.clear)
+housekeeping.after_fork(_waiting.clear)

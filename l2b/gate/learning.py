@@ -8,17 +8,18 @@ from ratelimits.store import Command
 def learn(call: CallState, succeeded: bool) -> list[Command]:
     """The commands that remain to be sent. A carrier found only now costs a round trip, for its decision."""
     endpoint, found_late = call.endpoint, False
-    if not call.carrier and endpoint.response_carrier:
-        call.carrier = tokens.known_carrier(
-            call.answer.find(endpoint.response_carrier), call.caller.is_sandbox
-        )
-        found_late = bool(call.carrier)
+    if endpoint.response_carrier and (call.is_in_doubt or not call.carrier):
+        found = call.answer.find(endpoint.response_carrier)
+        if carrier := tokens.known_carrier(found, call.caller.is_sandbox):
+            found_late, call.suspects = carrier != call.carrier, ()
+    if found_late:
+        charging.judge(call, carrier, None)
     commands = _remember_tokens(call, found_late) if succeeded else charging.give_back(call)
     if found_late and endpoint.action:
         if replies := call.send(
             [*commands, charging.fetch_decision(call.caller.redis_keys, call.carrier, endpoint.action)]
         ):
-            charging.judge(call, replies[-1])
+            charging.judge(call, call.carrier, replies[-1])
         commands = []
     if succeeded and _keeps_result(call):
         commands.append(
@@ -29,7 +30,10 @@ def learn(call: CallState, succeeded: bool) -> list[Command]:
 
 def _remember_tokens(call: CallState, found_late: bool) -> list[Command]:
     endpoint, caller = call.endpoint, call.caller
-    carriers = {call.token: call.carrier} if found_late and call.token else {}
+    carriers = {}
+    # Beside any other clue, the token may be one that the upstream ignored.
+    if found_late and len(call.readings) == len(call.clues) == 1 and call.clues[0].token:
+        carriers[call.clues[0].token] = call.carrier
     # A search returns hundreds of tokens, and only those of a watched carrier can change an answer.
     keeps_all = caller.is_sandbox or not endpoint.is_search
     if endpoint.learn and (keeps_all or call.watched_carriers):
@@ -44,5 +48,8 @@ def _remember_tokens(call: CallState, found_late: bool) -> list[Command]:
 
 def _keeps_result(call: CallState) -> bool:
     if not (call.is_watched or call.caller.is_sandbox):
+        return False
+    # These count as successes, but nobody knows that they would answer the next caller.
+    if call.status == 304 or (call.endpoint.success and not call.answer.is_json):
         return False
     return call.endpoint.keeps_results and bool(call.carrier) and not call.response.streaming

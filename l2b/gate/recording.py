@@ -1,16 +1,19 @@
 """How a project's own code writes to the booking ledger."""
 
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from l2b import payments
 from l2b.models.bookings import REFERENCE_LENGTH
 from l2b.models.carriers import CODE_LENGTH, normalise_code
 from l2b.payments import Kind, News
+from ratelimits.database import short_transaction
 from ratelimits.models import Account, Environment
 
 
@@ -48,10 +51,12 @@ def cancel_booking(
 
 def _tell(news: News, using: str) -> None:
     if using == DEFAULT_DB_ALIAS and connection.in_atomic_block:
-        # In the same transaction, so that no crash can come between the order and its booking.
-        payments.apply(news)
-    else:
-        transaction.on_commit(partial(payments.report, news), using)
+        # In the same transaction, so that no crash can come between the order and its booking. But the
+        # order must not fail with its booking, which then gets another try after the commit.
+        with suppress(DatabaseError), short_transaction():
+            if payments.apply(news):
+                return
+    transaction.on_commit(partial(payments.report, news), using)
 
 
 def _account_id(client: Any, environment: str) -> int:

@@ -1,7 +1,7 @@
 """What the gate has found out about one call so far."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -10,8 +10,10 @@ from django.utils.functional import cached_property
 from l2b.decisions import UNKNOWN
 from l2b.gate import stored
 from l2b.gate.answers import Answer
+from l2b.gate.clues import Clue
 from l2b.gate.endpoints import Endpoint
-from l2b.policy import Terms
+from l2b.gate.facts import Facts
+from l2b.policy import Mode, State, Terms
 from l2b.tally import Outcome
 from ratelimits.callers import Caller
 from ratelimits.errors import Refusal
@@ -22,21 +24,34 @@ from ratelimits.store import Command, RedisUnavailable, urgent
 class CallState:
     caller: Caller
     response: HttpResponse
+    status: int
     terms: Terms | None = None
     refusal: Refusal | None = None  # where the response is L2B's own
     watched_carriers: bytes | None = None
+    readings: Sequence[Facts] = ()
+    clues: Sequence[Clue] = ()
+    is_in_doubt = False  # the upstream may take the call to be about another carrier than `carrier`
+    suspects: Collection[str] = ()  # where there are several, each is counted unless the response tells
 
     def __init__(self, request: HttpRequest, endpoint: Endpoint, path: Mapping[str, Any]) -> None:
         self.request = request
         self.endpoint = endpoint
-        self.facts: dict[str, Any] = {"path": path}  # what request expressions see
+        self.path = path
         self.now = time.time()
         self.is_search = False
         self.is_watched = False  # in WARNING or CONTROL
-        self.token = self.carrier = ""
+        self.carrier = ""
         self.decision = UNKNOWN
         self.admission: Admission | None = None
         self.outcome: Outcome | None = None  # stays None for a replay, and for a call that was refused
+
+    @property
+    def is_controlled(self) -> bool:
+        """The rule must enforce now, and have done so when the client was judged and warned."""
+        decision, terms = self.decision, self.terms
+        if decision.state != State.CONTROL or self.endpoint.commits or terms is None:
+            return False
+        return terms.mode == decision.mode == Mode.ENFORCE
 
     @cached_property
     def answer(self) -> Answer:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Set
+from contextlib import suppress
 from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -28,28 +29,34 @@ def fingerprint(request: HttpRequest, ignore: Set[str] = frozenset()) -> bytes:
 
 
 def former_fingerprints(request: HttpRequest) -> list[bytes]:
-    """What the fingerprint was before SECRET_KEY was rotated."""
-    return [_digest(_canonical(request, frozenset()), secret) for secret in settings.SECRET_KEY_FALLBACKS]
+    """What may have been stored for it: under an earlier SECRET_KEY, or with a body that was not read."""
+    forms = _canonical(request, frozenset()), _target(request, frozenset()) + bodies.request_body(request)
+    secrets = settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS
+    return [_digest(form, secret) for form in forms for secret in secrets]
 
 
 def _canonical(request: HttpRequest, ignore: Set[str]) -> bytes:
-    query = parse_qsl(request.META.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
-    query = sorted((pair for pair in query if pair[0] not in ignore), key=itemgetter(0))
     try:
         body = _canonical_json(request, ignore)
     except Refusal:
         body = bodies.request_body(request)
-    return orjson.dumps([request.method, request.path, query]) + body
+    return _target(request, ignore) + body
+
+
+def _target(request: HttpRequest, ignore: Set[str]) -> bytes:
+    query = parse_qsl(request.META.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
+    query = sorted((pair for pair in query if pair[0] not in ignore), key=itemgetter(0))
+    return orjson.dumps([request.method, request.path, query])
 
 
 def _canonical_json(request: HttpRequest, ignore: Set[str]) -> bytes:
-    document, text = bodies.request_json(request), bodies.request_body(request)
-    if bodies.is_gzip(request.META.get("HTTP_CONTENT_ENCODING", "").strip()):
-        text = bodies.gunzip(text, conf.max_request_bytes)
-    if LONG_NUMBER.search(text):
-        # orjson rounds whole numbers past 64 bits, which would make two order numbers one.
-        return json.dumps(_without(json.loads(text), ignore), sort_keys=True).encode()
-    return orjson.dumps(_without(document, ignore) if ignore else document, option=orjson.OPT_SORT_KEYS)
+    document = bodies.request_json(request)
+    document = _without(document, ignore) if ignore else document
+    # orjson writes no whole number past 64 bits.
+    if not LONG_NUMBER.search(bodies.plain_body(request)):
+        with suppress(orjson.JSONEncodeError):
+            return orjson.dumps(document, option=orjson.OPT_SORT_KEYS)
+    return json.dumps(document, sort_keys=True).encode()
 
 
 def _digest(message: bytes, secret: str) -> bytes:

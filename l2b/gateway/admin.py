@@ -6,6 +6,7 @@ from django.db import models
 from django.http import HttpRequest, HttpResponse
 
 from l2b import sightings
+from l2b.gateway.differences import from_presets
 from l2b.gateway.models import Route, Upstream
 from ratelimits.admin.secrets import HidesSecrets
 
@@ -20,7 +21,7 @@ class RouteAdmin(admin.ModelAdmin[Route]):
     list_display = ["path", "method", "upstream", "action", "scope", "search", "metered", "idempotency"]
     list_filter = ["upstream", "action"]
     search_fields = ["path"]
-    change_list_template = "l2b/admin/list_with_sightings.html"
+    change_list_template = "l2b/admin/route_list.html"
     formfield_overrides = {models.TextField: {"widget": forms.Textarea({"rows": 2, "cols": 80})}}
     fieldsets = [
         (None, {"fields": ["method", "path", "upstream", "scope", "action", "success"]}),
@@ -30,12 +31,13 @@ class RouteAdmin(admin.ModelAdmin[Route]):
             {"fields": ["token", "carrier", "response_carrier", "learn", "token_seconds"]},
         ),
         ("Control", {"fields": ["ignore_fields", "degraded_seconds", "rejected_http_status"]}),
-        ("Bookings", {"fields": ["booking", "already_booked", "cancellation"]}),
+        ("Bookings", {"fields": ["booking", "already_booked", "unknown_outcome", "cancellation"]}),
     ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         seen = {
             "heading": "Unlisted paths that partners called",
             "sightings": sightings.unlisted_paths.latest(),
+            "differences": from_presets(),
         }
         return super().changelist_view(request, seen)

@@ -15,18 +15,19 @@ from pyreqwest.response import SyncResponse
 
 from l2b.conf import conf
 from l2b.gate import bodies
-from l2b.gate.call import NotSent
+from l2b.gate.endpoints import Endpoint
 from l2b.gateway import headers
 from l2b.gateway.models import Upstream
 from l2b.waiting import release_database
+from ratelimits import housekeeping
 from ratelimits.callers import Caller
-from ratelimits.errors import Error, Refusal
+from ratelimits.errors import Error, NotSent, Refusal
 
 logger = logging.getLogger("l2b.gateway")
 
 CONNECT_TIMEOUT = timedelta(seconds=10)
-# Shorter than servers' usual keep-alive, so that a call is not sent down a connection that is closing.
-IDLE_TIMEOUT = timedelta(seconds=4)
+# Shorter than servers' usual keep-alive, so that a call is seldom sent down a connection that is closing.
+IDLE_TIMEOUT = timedelta(seconds=1)
 # The client's ConnectError and ConnectTimeoutError are also raised after the upstream has read the
 # request. Only this cause proves that nothing was sent.
 NEVER_CONNECTED = "client error (Connect)"
@@ -54,7 +55,7 @@ class UpstreamResponse(HttpResponse):
         return [*super().items(), *self._cookies]
 
 
-def forward(request: HttpRequest, caller: Caller, upstream: Upstream, *, wants_json: bool) -> HttpResponse:
+def forward(request: HttpRequest, caller: Caller, upstream: Upstream, endpoint: Endpoint) -> HttpResponse:
     base_url = upstream.sandbox_url if caller.is_sandbox else upstream.live_url
     if not base_url:
         return _ask_test_supplier(request)
@@ -65,11 +66,13 @@ def forward(request: HttpRequest, caller: Caller, upstream: Upstream, *, wants_j
     if query := request.META.get("QUERY_STRING"):
         url += f"?{query}"
     request_id = getattr(request, "id", None) or os.urandom(16).hex()
+    # Only a new connection cannot be one that the upstream is closing, which leaves an outcome unknown.
+    may_commit = endpoint.commits or endpoint.honours_key or "HTTP_IDEMPOTENCY_KEY" in request.META
     try:
         outgoing = (
-            _client()
+            _client(reuses_connections=not may_commit)
             .request(request.method or "", url)
-            .headers(headers.for_upstream(request, caller, upstream, request_id, wants_json))
+            .headers(headers.for_upstream(request, caller, upstream, request_id, endpoint))
             .timeout(timedelta(seconds=upstream.timeout_seconds))
         )
         if (body := bodies.request_body(request)) or request.method == "POST":
@@ -127,10 +130,12 @@ def _refusal(error: RequestError, upstream: Upstream, request_id: str) -> Refusa
 
 
 @cache
-def _client() -> SyncClient:
+def _client(*, reuses_connections: bool) -> SyncClient:
     builder = SyncClientBuilder().follow_redirects(False).no_proxy().user_agent("l2b")
     builder = builder.gzip(False).brotli(False).zstd(False).deflate(False)
+    if not reuses_connections:
+        builder = builder.pool_max_idle_per_host(0)
     return builder.connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT).build()
 
 
-os.register_at_fork(after_in_child=_client.cache_clear)
+housekeeping.after_fork(_client.cache_clear)

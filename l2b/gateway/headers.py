@@ -1,12 +1,14 @@
 """Which headers cross the gateway, in each direction."""
 
+import re
 from contextlib import suppress
 from functools import lru_cache
 
 from django.http import HttpRequest
 from pyreqwest.http import HeaderMap
 
-from l2b.gate import bodies
+from l2b.gate import bodies, idempotency
+from l2b.gate.endpoints import Endpoint
 from l2b.gateway.models import Upstream
 from ratelimits.addresses import client_address
 from ratelimits.callers import Caller
@@ -47,11 +49,16 @@ NOT_THE_PARTNERS = HOP_BY_HOP | {
     "x-method-override",
 }
 NOT_THE_PARTNERS_PREFIXES = ("x-l2b-", "x-forwarded-")
+IDEMPOTENCY_HEADERS = ("idempotency-key", "x-idempotency-key")
+# A JSON type, with no parameter that could hide another type or rule this one out.
+ACCEPTS_JSON = re.compile(
+    r"application/([\w.+-]+\+)?json(\s*;\s*(?!q=0\.?0*\s*(;|$))[\w.-]+=[\w.-]+)*", re.IGNORECASE
+)
 NOT_THE_UPSTREAMS = HOP_BY_HOP | {"date", "server", "ratelimit", "ratelimit-policy", "idempotent-replayed"}
 
 
 def for_upstream(
-    request: HttpRequest, caller: Caller, upstream: Upstream, request_id: str, wants_json: bool
+    request: HttpRequest, caller: Caller, upstream: Upstream, request_id: str, endpoint: Endpoint
 ) -> dict[str, str]:
     meta = request.META
     headers = {name: value for key, value in meta.items() if (name := _partners_header(key)) and value}
@@ -61,10 +68,12 @@ def for_upstream(
         for name in (*CREDENTIALS, *conf.key_headers):
             headers.pop(name.lower(), None)
 
-    if wants_json and "accept" in headers:
-        # A reply in another format would count as a failure, and so cost the partner nothing.
-        kinds = [kind for kind in headers["accept"].split(",") if "json" in kind or kind.strip() == "*/*"]
-        headers["accept"] = ",".join(kinds).strip() or "application/json"
+    if endpoint.reads_response and "accept" in headers:
+        headers["accept"] = _only_json(headers["accept"])
+    if endpoint.shares_account:
+        for name in IDEMPOTENCY_HEADERS:
+            if key := headers.get(name, "").strip():
+                headers[name] = idempotency.for_shared_account(caller, key)
 
     configured = upstream.sandbox_headers if caller.is_sandbox else upstream.live_headers
     if upstream.identity == Upstream.Identity.PER_CLIENT:
@@ -103,6 +112,15 @@ def _partners_header(key: str) -> str | None:
         return None
     name = key.removeprefix("HTTP_").replace("_", "-").lower()
     return None if name in NOT_THE_PARTNERS or name.startswith(NOT_THE_PARTNERS_PREFIXES) else name
+
+
+@lru_cache(maxsize=256)
+def _only_json(accept: str) -> str:
+    """In another format, the reply would hide its carrier and its tokens."""
+    if accept == "*/*":
+        return accept
+    kinds = [kind for kind in accept.split(",") if ACCEPTS_JSON.fullmatch(kind.strip())]
+    return ",".join(kinds).strip() or "application/json"
 
 
 def _named_in(connection: str) -> list[str]:

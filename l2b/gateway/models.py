@@ -94,6 +94,7 @@ class Route(models.Model):
     )
     booking = _expression("Request and response: the reference to record as a booking.")
     already_booked = _expression("Response: true if the order had been paid before.")
+    unknown_outcome = _expression("Response: true if it does not say whether money moved.")
     cancellation = _expression("Request and response: the reference to mark cancelled.")
     ignore_fields = ArrayField(
         models.CharField(max_length=200),
@@ -121,10 +122,9 @@ class Route(models.Model):
         endpoints.check_request_expressions(vars(self))
 
     def clean(self) -> None:
-        if self.already_booked and not self.booking:
-            raise ValidationError(
-                {"already_booked": "It settles a booking, so the route needs `booking` too."}
-            )
+        for name in ("already_booked", "unknown_outcome"):
+            if getattr(self, name) and not self.booking:
+                raise ValidationError({name: "It is about a booking, so the route needs `booking` too."})
         if self.search_when and not self.search:
             raise ValidationError({"search_when": "It applies only to a search route."})
 
@@ -133,6 +133,8 @@ class Route(models.Model):
         settings = {
             field.name: getattr(self, field.name) for field in self._meta.fields if field.name not in own
         }
-        return endpoints.Endpoint(
+        endpoint = endpoints.Endpoint(
             search=self.search_when or self.search, timeout_seconds=self.upstream.timeout_seconds, **settings
         )
+        endpoint.shares_account = self.upstream.identity == Upstream.Identity.HEADER
+        return endpoint

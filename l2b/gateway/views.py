@@ -26,7 +26,7 @@ class ForwardView(PartnerView):
 
     def get(self, request: Request, route: Match) -> HttpResponse:
         sent = request._request
-        return forward(sent, caller_of(sent), route.upstream, wants_json=route.endpoint.reads_response)
+        return forward(sent, caller_of(sent), route.upstream, route.endpoint)
 
     post = put = patch = delete = head = options = get  # type: ignore[assignment]
 

@@ -55,6 +55,7 @@ class BookingAttempt(models.Model):
     started_at = models.DateTimeField()
     answer_due = models.DateTimeField()
     is_confirmed = models.BooleanField(default=False, help_text="A later call was told that it is paid.")
+    cancelled_at = models.DateTimeField(null=True, editable=False)
 
     objects = BookingAttemptQuerySet.as_manager()
 

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Iterator, Mapping
 
+from django.db import Error as DatabaseError
+from django.db import connection
 from django.db.models import Count, Min
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from l2b.models import BookingAttempt, Dimension
+from l2b import payments
+from l2b.models import Booking, BookingAttempt, Dimension
 from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import State
 from ratelimits import redis_keys
-from ratelimits.mirrors import DATABASE_OUTAGE, watcher
+from ratelimits.database import promptly
 from ratelimits.models import Account
 from ratelimits.models.idempotency import IdempotencyRecord
 from ratelimits.store import RedisUnavailable, urgent
@@ -25,11 +28,13 @@ class Gauges(Collector):
         except RedisUnavailable:
             from_redis = []
         try:
-            from_postgres = [] if watcher.database_is_down else list(_from_postgres(time.time()))
-        except DATABASE_OUTAGE:
+            from_postgres = [] if payments.backlog.is_stuck else list(_from_postgres(time.time()))
+        except DatabaseError:
             from_postgres = []
         yield GaugeMetricFamily("l2b_redis_up", "Whether Redis takes this node's writes.", bool(from_redis))
-        yield GaugeMetricFamily("l2b_postgres_up", "Whether it reaches PostgreSQL.", bool(from_postgres))
+        yield GaugeMetricFamily(
+            "l2b_postgres_up", "Whether PostgreSQL takes its writes.", bool(from_postgres)
+        )
         yield from from_redis
         yield from from_postgres
 
@@ -40,7 +45,15 @@ def _from_redis() -> Iterator[Metric]:
     yield GaugeMetricFamily("l2b_ledger_backlog", "News of payments that waits for PostgreSQL.", backlog)
 
 
+def _try_writing() -> None:
+    """It changes no row, but meets the same locks and refusals as a payment's writes."""
+    with connection.cursor() as cursor:
+        for model in (Booking, BookingAttempt, IdempotencyRecord):
+            cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE false")
+
+
 def _from_postgres(now: float) -> Iterator[Metric]:
+    promptly(_try_writing)
     evaluated = last.timestamp() if (last := last_evaluation()) else 0
     stalled = is_too_old(last) and Account.objects.exists()
     yield GaugeMetricFamily("l2b_last_evaluation_timestamp_seconds", "0 before the first.", evaluated)

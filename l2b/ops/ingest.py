@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from django.db import transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
@@ -11,7 +10,10 @@ from l2b.models import Booking, Carrier
 from l2b.models.carriers import normalise_code
 from l2b.ops import batches
 from l2b.ops.batches import Item
+from ratelimits.database import short_transaction
 from ratelimits.models import Account
+
+STATEMENT_SECONDS = 5
 
 
 class Ingested(NamedTuple):
@@ -20,7 +22,7 @@ class Ingested(NamedTuple):
     repeated: int  # items that the ledger had heard of already
 
 
-@transaction.atomic
+@short_transaction(STATEMENT_SECONDS)
 def ingest(document: Any) -> Ingested:
     bookings, cancellations = batches.read(document)
     _resolve_names(bookings, cancellations)

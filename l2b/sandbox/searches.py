@@ -5,7 +5,6 @@ from typing import Any
 
 from kombu.exceptions import OperationalError
 
-from l2b.gate.call import NotSent
 from l2b.sandbox import inventory, offers, tasks
 from l2b.sandbox.conf import conf
 from l2b.sandbox.failures import Declined, Failure
@@ -13,7 +12,7 @@ from l2b.sandbox.inventory.products import Trigger
 from l2b.sandbox.models import Search
 from l2b.sandbox.offers import Form, Offer
 from l2b.sandbox.shop import Shop
-from ratelimits.errors import Error
+from ratelimits.errors import Error, NotSent
 from ratelimits.store import urgent
 
 PATIENCE_SECONDS = 120

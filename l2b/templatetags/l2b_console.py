@@ -28,6 +28,13 @@ def dashboard_overview() -> Overview:
     return Overview()
 
 
+@register.simple_tag
+def routes_unlike_their_preset() -> list[str]:
+    from l2b.gateway.differences import from_presets  # the gateway is an optional app
+
+    return list(dict.fromkeys(str(each.route) for each in from_presets()))
+
+
 @register.filter
 def figure(number: Any) -> str:
     return NOTHING if number in (None, "") else f"{two_decimals(Decimal(number)):,}"

@@ -33,15 +33,18 @@ class IdempotencyRecordAdmin(admin.ModelAdmin[IdempotencyRecord]):
     """Calls whose outcome never arrived. Stored responses hold passengers' details, and are never shown."""
 
     form = RealResponseForm
-    list_display = ["key", "account", "endpoint", "started_at"]
+    list_display = ["key", "key_at_the_supplier", "account", "endpoint", "started_at"]
     list_filter = ["account__environment"]
     list_select_related = ["account__client"]
-    search_fields = ["key", "account__client__code"]
-    readonly_fields = ["key", "account", "endpoint", "started_at"]
+    search_fields = ["key", "upstream_key", "account__client__code"]
+    readonly_fields = ["key", "key_at_the_supplier", "account", "endpoint", "started_at"]
     actions = ["free", "store_response"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IdempotencyRecord]:
         return IdempotencyRecord.objects.outcome_unknown().order_by("started_at")
+
+    def key_at_the_supplier(self, record: IdempotencyRecord) -> str:
+        return record.upstream_key or record.key
 
     def get_fieldsets(self, request: HttpRequest, obj: IdempotencyRecord | None = None) -> Any:
         call = (None, {"fields": self.readonly_fields})

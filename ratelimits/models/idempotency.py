@@ -43,6 +43,9 @@ class IdempotencyRecord(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     account = models.ForeignKey(Account, models.CASCADE, related_name="idempotency_records", db_index=False)
     key = models.CharField(max_length=KEY_LENGTH)
+    upstream_key = models.CharField(
+        max_length=36, blank=True, db_default="", help_text="Empty where the upstream got the partner's own."
+    )
     endpoint = models.TextField(blank=True, help_text="The route, without its parameters' values.")
     fingerprint = models.BinaryField()
     started_at = models.DateTimeField(default=timezone.now)

@@ -63,7 +63,9 @@ class Plan(models.Model):
     searches_per_booking = models.PositiveIntegerField(
         null=True, blank=True, help_text="The cap. Leave it empty for no search allowance."
     )
-    net_cancellations = models.BooleanField(default=False, help_text="Cancelled bookings stop counting.")
+    net_cancellations = models.BooleanField(
+        default=True, help_text="Cancelled bookings stop counting, so paying and cancelling earns nothing."
+    )
     max_keys = models.PositiveSmallIntegerField(default=3, validators=AT_LEAST_ONE)
     mode = models.CharField(
         max_length=8,

@@ -1,5 +1,5 @@
 import pytest
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 
 from l2b import presets
 from l2b.gateway.models import Route, Upstream
@@ -70,3 +70,48 @@ def test_a_wrong_command_says_what_is_wrong_and_changes_nothing(arguments, messa
     with pytest.raises(CommandError, match=message):
         l2b("apply", *arguments.split())
     assert not Route.objects.exists()
+
+
+RELEASED = {
+    "/smartSearch.do": {"search_when": "!(body.requestId)"},
+    "/getOffers.do": {"response_carrier": ""},
+    "/pay.do": {"already_booked": "status == `404`", "unknown_outcome": "", "booking": "body.orderNo"},
+    "/cancelOrder.do": {"cancellation": "body.orderNo"},
+    "/v1/flights/offers": {"response_carrier": ""},
+    "/v1/bookings/{id}/pay": {"booking": "path.id"},
+    "/v1/bookings/{id}/cancel": {"cancellation": "path.id"},
+}
+
+
+@pytest.fixture
+def as_first_released():
+    configure(CARRIERS)
+    for name in presets.NAMES:
+        apply(name)
+    for path, settings in RELEASED.items():
+        Route.objects.filter(path=path).update(**settings)
+
+
+def upgrade():
+    call_command("migrate", "l2b_gateway", "0004", verbosity=0)
+    call_command("migrate", verbosity=0)
+
+
+def test_an_upgrade_gives_released_routes_the_presets_fixes(as_first_released, admin_client):
+    upgrade()
+    assert [apply(name) for name in presets.NAMES] == ["No changes.\n"] * 2
+    for page in ("/admin/", "/admin/l2b_gateway/route/"):
+        assert "from their preset" not in admin_client.get(page).text
+
+
+def test_it_leaves_an_edited_route_alone_and_the_console_lists_that(as_first_released, admin_client):
+    Route.objects.filter(path="/smartSearch.do").update(scope="tmc")
+    upgrade()
+    assert Route.objects.get(path="/smartSearch.do").search_when == "!(body.requestId)"
+    assert "POST /smartSearch.do" in admin_client.get("/admin/").text
+    (listed,) = admin_client.get("/admin/l2b_gateway/route/").context["differences"]
+    assert (listed.route.path, listed.setting, listed.stored) == (
+        "/smartSearch.do",
+        "search",
+        "!(body.requestId)",
+    )

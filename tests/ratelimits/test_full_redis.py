@@ -110,6 +110,13 @@ def test_it_shows_on_an_idle_node(redis, scrape, fault):
         assert scrape()("l2b_redis_up") == 0
 
 
+def test_the_dashboard_names_the_cause(redis, admin_client):
+    with full(redis):
+        assert "maxmemory" in admin_client.get("/admin/").text
+    urgent.probe()
+    assert "Redis is down" not in admin_client.get("/admin/").text
+
+
 def test_a_little_room_does_not_end_the_outage(api, redis):
     def is_metered_with(room):
         with configured_with(redis, "maxmemory", redis.info("memory")["used_memory"] + room):
@@ -131,9 +138,8 @@ def test_calls_made_while_it_was_full_count_towards_the_ratio(api, redis, clock)
     with full(redis):
         api.verify(), api.verify()
         tally.flush()
-    urgent.probe()
     clock.evaluate()
-    assert api.dimension()["requests"] == 2
+    assert (api.dimension()["requests"], is_metered(api.verify())) == (2, True)
 
 
 def test_bookings_that_wait_in_a_full_redis_are_written(api, redis, private_servers):

@@ -36,6 +36,16 @@ def test_responses_carry_the_rate_limit_fields(api):
     assert response["RateLimit"] == '"burst";r=3;t=1, "daily";r=1998;t=43200'
 
 
+@pytest.mark.parametrize(("rate", "burst", "wait"), [(1, 20, 1), (0.1, 3, 10), (0.07, 2, 15)])
+def test_an_empty_bucket_says_when_the_next_token_comes_as_retry_after_does(api, rate, burst, wait):
+    set_limits(rate_per_second=rate, burst=burst)
+    *_, refused = (api.offers() for _ in range(burst + 1))
+    assert (refused["RateLimit"].split(",")[0], refused["Retry-After"]) == (
+        f'"burst";r=0;t={wait}',
+        str(wait),
+    )
+
+
 @pytest.mark.parametrize(
     ("limits", "wait"),
     [

@@ -5,12 +5,14 @@ import signal
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 from django.conf import settings
 from django.db import connection
 
 from l2b.site import servers
 from ratelimits.mirrors import watcher
 from ratelimits.store import urgent
+from tests.support.site import eventually
 
 
 @contextmanager
@@ -61,3 +63,62 @@ def redis_paused(private_servers):
         urgent.timeout = usual_timeout
         urgent.disconnect()
         urgent.probe()
+
+
+def as_superuser(**options):
+    return psycopg.connect(
+        settings.L2B_DATA.database_url, options="-c default_transaction_read_only=off", **options
+    )
+
+
+@contextmanager
+def postgres_set_to(name, value):
+    """The setting reaches sessions that are open too."""
+
+    def alter_system(statement, has_arrived):
+        with as_superuser(autocommit=True) as database:
+            database.execute(statement)
+            database.execute("SELECT pg_reload_conf()")
+
+        def shown():
+            with psycopg.connect(settings.L2B_DATA.database_url) as database:
+                return database.execute(f"SHOW {name}").fetchone()[0]
+
+        eventually(lambda: has_arrived(shown()))
+
+    alter_system(f"ALTER SYSTEM SET {name} = '{value}'", lambda shown: shown == value)
+    try:
+        yield
+    finally:
+        alter_system(f"ALTER SYSTEM RESET {name}", lambda shown: shown != value)
+
+
+def postgres_read_only():
+    return postgres_set_to("default_transaction_read_only", "on")
+
+
+def commits_hanging():
+    """Each waits for a replica that is not there."""
+    return postgres_set_to("synchronous_standby_names", "absent")
+
+
+@contextmanager
+def tables_locked(*models):
+    with as_superuser() as database:
+        database.execute(f"LOCK TABLE {', '.join(model._meta.db_table for model in models)}")
+        yield
+
+
+@contextmanager
+def rows_refused(model, condition, only_if="true"):
+    """PostgreSQL raises the condition, such as disk_full, for new and changed rows."""
+    with as_superuser(autocommit=True) as database:
+        database.execute(
+            f"""CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE {condition}; END';
+            CREATE TRIGGER refuse BEFORE INSERT OR UPDATE ON {model._meta.db_table}
+            FOR EACH ROW WHEN ({only_if}) EXECUTE FUNCTION refuse()"""
+        )
+        try:
+            yield
+        finally:
+            database.execute("DROP FUNCTION refuse CASCADE")

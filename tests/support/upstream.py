@@ -12,6 +12,7 @@ class Received(NamedTuple):
     path: str
     headers: Any
     body: bytes
+    port: int  # the caller's, which tells one connection from another
 
 
 class Reply(NamedTuple):
@@ -35,6 +36,7 @@ class Upstream(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.keeps_alive = False
         self.received = []
         self.reply = None
         self.serial = count(1)
@@ -89,16 +91,17 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        received = Received(self.command, self.path, self.headers, body)
+        received = Received(self.command, self.path, self.headers, body, self.client_address[1])
         self.server.received.append(received)
         reply = self.server.reply or self.server.atlas
         reply = reply(received) if callable(reply) else reply
-        self.close_connection = True
+        self.close_connection = reply is HANG_UP or not self.server.keeps_alive
         if reply is HANG_UP:
             return
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)
-        for name, value in (*reply.headers, ("Content-Length", len(body)), ("Connection", "close")):
+        connection = "close" if self.close_connection else "keep-alive"
+        for name, value in (*reply.headers, ("Content-Length", len(body)), ("Connection", connection)):
             self.send_header(name, value)
         with suppress(OSError):
             self.end_headers()

@@ -24,6 +24,15 @@ HERE = Path(__file__).parent
 # Migrations fill these.
 NOT_THE_USERS = ("django_", "auth_permission", "auth_group", "l2b_ratelimits_revision")
 
+# The stored routes are the atlas preset's, so they get its fixes.
+IMPROVED = {
+    "/getOffers.do": {"response_carrier": "data[0].offer.outboundJourney.segments[0].carrier"},
+    "/pay.do": {
+        "already_booked": "status == `402` || status == `404`",
+        "booking": "response.orderNo || body.orderNo",
+    },
+}
+
 MIGRATE_TO = """
 import django, json, sys
 django.setup()
@@ -82,6 +91,8 @@ def test_a_released_database_opens_whole(release, site):
         python("-c", READ_EVERY_ROW)
         for table, rows in stored["tables"].items():
             migrated = rows_of(cursor, table)
+            if table == "l2b_gateway_route":
+                rows = [row | IMPROVED.get(row["path"], {}) for row in rows]
             assert [row for row in rows if not any(row.items() <= now.items() for now in migrated)] == [], (
                 table
             )

@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from l2b.gate import idempotency
@@ -252,11 +253,12 @@ def test_postgres_holds_neither_the_request_nor_a_readable_response(api):
     assert not any(text in row for text in ("Ada", "VJ-order", "application/json"))
 
 
-def test_an_idempotent_call_costs_three_statements(api, django_assert_max_num_queries):
-    with django_assert_max_num_queries(5) as captured:
+def test_a_projects_tests_can_make_keyed_calls_in_a_transaction_at_three_statements_each(api):
+    with transaction.atomic(), CaptureQueriesContext(connection) as captured:
         send(api)
-    verbs = [query["sql"].split()[0] for query in captured]
-    assert [verb for verb in verbs if verb not in ("BEGIN", "COMMIT")] == ["INSERT", "SELECT", "UPDATE"]
+        transaction.set_rollback(True)
+    verbs = [query["sql"].split()[0] for query in captured if "idempotencyrecord" in query["sql"]]
+    assert (verbs, IdempotencyRecord.objects.count()) == (["INSERT", "SELECT", "UPDATE"], 0)
 
 
 def test_without_postgres_only_calls_that_use_a_key_get_503(api, upstream, private_servers):

@@ -158,6 +158,10 @@ def test_a_header_that_is_not_ascii_is_dropped_and_the_answer_kept(api, upstream
         ("text/xml", "application/json"),
         ("text/xml, application/x+json", "application/x+json"),
         ("*/*", "*/*"),
+        ("application/json; charset=UTF-8", "application/json; charset=UTF-8"),
+        ("application/xml;v=json", "application/json"),
+        ("application/json;q=0.1, */*", "application/json;q=0.1"),
+        ("application/json;q=0, application/x-ndjson", "application/json"),
     ],
 )
 def test_a_route_that_reads_the_reply_asks_for_json(api, upstream, asked, passed):

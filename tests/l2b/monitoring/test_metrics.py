@@ -1,13 +1,15 @@
 import re
+from functools import partial
 
 import pytest
 from django.conf import settings as site_settings
 
+from l2b.models import Booking
 from l2b.site import servers
 from ratelimits.store import urgent
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import ROOT, configure, statuses
-from tests.support.faults import postgres_stopped, redis_paused
+from tests.support.faults import postgres_read_only, postgres_stopped, redis_paused, tables_locked
 
 
 @pytest.fixture
@@ -84,6 +86,15 @@ def test_a_stopped_postgres_shows_with_the_bookings_that_wait(api, scrape, priva
     assert (during("l2b_postgres_up"), during("l2b_redis_up")) == (0, 1)
     assert during("l2b_ledger_backlog") > 0
     assert "l2b_evaluation_stalled" not in during.names
+
+
+@pytest.mark.parametrize(
+    "fault", [postgres_read_only, partial(tables_locked, Booking)], ids=["read-only", "locked"]
+)
+def test_a_postgres_that_would_not_take_a_payment_shows_before_one_is_made(scrape, fault):
+    with fault():
+        during = scrape()
+    assert (during("l2b_postgres_up"), scrape()("l2b_postgres_up")) == (0, 1)
 
 
 def test_a_site_without_clients_has_not_stalled(scrape):
