@@ -4,15 +4,18 @@ import os
 import signal
 import time
 from contextlib import suppress
+from functools import partial
 
 import redis
 from django.conf import settings
 from django.db import connection
 
+from l2b.models import Booking, BookingAttempt
 from l2b.site import launch, servers
 from l2b.site.data import DataFolder
 from ratelimits import redis_keys
-from tests.support.faults import postgres_paused
+from ratelimits.models.idempotency import IdempotencyRecord
+from tests.support.faults import postgres_paused, postgres_read_only, tables_locked
 from tests.support.site import Partner, eventually, free_port
 
 EVALUATION_SECONDS = 1
@@ -23,6 +26,10 @@ FAULTS = (
     "empty_redis",
     "restart_postgres",
     "pause_postgres",
+    "make_postgres_read_only",
+    "lock_a_table",
+    "fill_redis",
+    "empty_redis_without_postgres",
     "kill_web",
     "kill_workers",
     "kill_beats",
@@ -91,6 +98,27 @@ class Deployment:
     def pause_postgres(self, seconds):
         with postgres_paused((self.postgres, self.redis)):
             time.sleep(seconds + 2)
+
+    def make_postgres_read_only(self, seconds):
+        with postgres_read_only():
+            time.sleep(seconds + 1)
+
+    def lock_a_table(self, seconds):
+        with tables_locked(self.chance.choice([Booking, BookingAttempt, IdempotencyRecord])):
+            time.sleep(seconds + 3)
+
+    def fill_redis(self, seconds):
+        self.client.config_set("maxmemory", self.client.info("memory")["used_memory"] // 2)
+        time.sleep(seconds + 1)
+        self.client.config_set("maxmemory", 0)
+
+    def empty_redis_without_postgres(self, seconds):
+        """Once there are bookings in it to lose."""
+        frozen = partial(postgres_paused, (self.postgres, self.redis))
+        with self.chance.choice([frozen, postgres_read_only])():
+            eventually(lambda: b'"booked"' in b"".join(self.client.lrange(redis_keys.LEDGER_BACKLOG, 0, -1)))
+            time.sleep(seconds)
+            self.empty_redis(seconds)
 
     def kill_web(self, seconds):
         self._kill([self.chance.choice(self.webs)], seconds)

@@ -15,14 +15,15 @@ from l2b.site import servers
 from l2b.site.data import DataFolder
 from l2b.site.processes import Supervisor
 from tests.chaos.deployment import EVALUATION_SECONDS, FAULTS, Deployment
-from tests.chaos.traffic import VERIFIES_PER_ORDER, Honest, Restless, Supplier
+from tests.chaos.traffic import VERIFIES_PER_ORDER, Honest, Keyless, Restless, Supplier
 from tests.support.api import Api
 from tests.support.site import eventually
 from tests.support.upstream import Reply, Upstream
 from webhooks.models import Delivery
 
 SEEDS = os.environ.get("CHAOS_SEEDS", "").split()
-SHORT_RUN = ["kill_web", "empty_redis", "restart_postgres", "kill_workers"]
+CLIENTS = ("HONEST", "RESTLESS", "KEYLESS")
+SHORT_RUN = ["kill_web", "empty_redis_without_postgres", "restart_postgres", "kill_workers"]
 # Counts wait in a web worker's memory for at most this long.
 FLUSH_SECONDS = 1
 
@@ -33,9 +34,7 @@ def configure(receiver):
     config.apply(
         {
             "carrier": [{"code": code} for code in Restless.CARRIERS],
-            "client": [
-                {"code": code, "live_approved": True, "live": live} for code in ("HONEST", "RESTLESS")
-            ],
+            "client": [{"code": code, "live_approved": True, "live": live} for code in CLIENTS],
             "rule": [
                 rule | {"client": "HONEST", "limit": VERIFIES_PER_ORDER * 1.5, "base_orders": 5},
                 rule | {"client": "RESTLESS", "limit": 3, "base_orders": 1, "control_after": 1},
@@ -57,10 +56,11 @@ def wait_for_an_evaluation():
 
 def inflict(deployment, fault, seconds):
     """Returns the span of time whose counts the fault is allowed to lose."""
-    since = {"kill_web": time.time(), "empty_redis": last_evaluation()}.get(fault)
-    began = time.time()
+    began, evaluated = time.time(), last_evaluation()
     getattr(deployment, fault)(seconds)
-    return (0, 0) if since is None else (since - FLUSH_SECONDS, began + 0.2)
+    if fault == "kill_web":
+        return began - FLUSH_SECONDS, began + 0.2
+    return (evaluated - FLUSH_SECONDS, time.time() + 0.2) if fault.startswith("empty_redis") else (0, 0)
 
 
 @pytest.mark.parametrize("seed", SEEDS or ["short"])
@@ -74,18 +74,19 @@ def test_no_fault_costs_a_booking_or_a_notice(
         receiver = stack.enter_context(Upstream())
         receiver.reply = Reply()
         configure(receiver)
-        honest_key, restless_key = (Api.for_client(code).secret for code in ("HONEST", "RESTLESS"))
+        honest_key, restless_key, keyless_key = (Api.for_client(code).secret for code in CLIENTS)
         stack.enter_context(servers.socket_folder(data))
         deployment = Deployment(stack.enter_context(Supervisor()), data, private_servers[0], chance)
         deployment.wait_until_healthy(honest_key)
 
-        honest, restless = (
+        honest, restless, keyless = (
             Honest(deployment.ports, honest_key, seed),
             Restless(deployment.ports, restless_key, seed),
+            Keyless(deployment.ports, keyless_key, seed),
         )
         at_risk = []
         with ExitStack() as traffic:
-            for caller, threads in ((honest, 4), (restless, 1)):
+            for caller, threads in ((honest, 4), (restless, 1), (keyless, 1)):
                 caller.start(threads)
                 traffic.callback(caller.stop)
             for fault in chance.sample(FAULTS, len(FAULTS)) if SEEDS else SHORT_RUN:
@@ -104,7 +105,7 @@ def test_no_fault_costs_a_booking_or_a_notice(
         }
         eventually(lambda: not Delivery.objects.pending().exists(), seconds=90)
 
-    statuses = honest.statuses + restless.statuses
+    statuses = honest.statuses + restless.statuses + keyless.statuses
     assert set(statuses) <= {200, 409, 503, "no answer"}, (data.logs / "l2b.log").read_text()
     assert set(supplier.orders.values()) == {1}
 

@@ -1,4 +1,4 @@
-"""A supplier and two partners, each of which keeps its own tally."""
+"""A supplier and three partners, each of which keeps its own tally."""
 
 import json
 import random
@@ -35,6 +35,8 @@ class Supplier:
                 return Reply({"status": 404})
             else:
                 self.paid.add((client, request["orderNo"]))
+                if len(self.paid) % 20 == 0:
+                    return Reply({"status": 9999})
         # Long enough for faults to land while money is moving.
         time.sleep(0.05)
         return self.atlas(received)
@@ -82,10 +84,11 @@ class Caller:
             if number := self.call("/order.do", {"sessionId": session}, {"Idempotency-Key": session}).get(
                 "orderNo"
             ):
-                return any(
-                    self.call("/pay.do", {"orderNo": number}).get("status") in (0, 404) for _ in range(3)
-                )
+                return self.pay(number)
         return False
+
+    def pay(self, number):
+        return any(self.call("/pay.do", {"orderNo": number}).get("status") in (0, 404) for _ in range(3))
 
 
 class Honest(Caller):
@@ -96,6 +99,14 @@ class Honest(Caller):
             if self.book("VJ"):
                 for _ in range(VERIFIES_PER_ORDER):
                     self.verify("VJ")
+
+
+class Keyless(Caller):
+    """Pays with no Idempotency-Key, as Atlas's clients do, so it goes on paying without PostgreSQL."""
+
+    def run(self):
+        while not self.stopping.wait(0.05):
+            self.pay(f"5J-{next(self.serial)}")
 
 
 class Restless(Caller):
