@@ -187,6 +187,17 @@ GUIDE = [
 # Latest first. Add every change that a partner could notice.
 CHANGELOG = [
     Section(
+        _("Version 1, revised"),
+        _("No endpoint or field has changed."),
+        points=[
+            _("A body may have a byte order mark, or be in the charset that `Content-Type` names."),
+            _("A request that gives one field two values, in its body or its query string, may get 400."),
+            _("A call with a `requestId` is a poll only if it has none of a search's fields."),
+            _("After any 429, a retry with the same `Idempotency-Key` runs."),
+            _("In `RateLimit`, `t` is the number of seconds until more calls are allowed."),
+        ],
+    ),
+    Section(
         _("Version 1"),
         _("The first release."),
         points=[
@@ -200,5 +211,5 @@ CHANGELOG = [
             _("`Idempotency-Key` on calls that commit money or inventory."),
             _("`GET /v1/usage`, `GET /v1/schema` and the `l2b.state_changed` webhook."),
         ],
-    )
+    ),
 ]
