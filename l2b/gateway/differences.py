@@ -10,7 +10,7 @@ from l2b.gateway.models import Route
 
 # What decides how a call is counted, unlike the settings that are each site's own to choose.
 EXPRESSIONS = (
-    *("search", "success", "token", "carrier", "response_carrier", "learn"),
+    *("search_when", "success", "token", "carrier", "response_carrier", "learn"),
     *("booking", "already_booked", "unknown_outcome", "cancellation"),
 )
 
@@ -30,15 +30,10 @@ def from_presets() -> list[Difference]:
         for wanted in presets.routes(preset):
             if (route := stored.get((wanted["method"], wanted["path"]))) is None:
                 continue
-            settings = vars(route) | {"search": route.search_when or route.search}
+            # A file gives the expression as `search`, but the admin's form has a field for it.
+            wanted["search_when"] = wanted["search"] if isinstance(wanted.get("search"), str) else ""
             for name in EXPRESSIONS:
-                own, recommended = _as_text(settings[name]), _as_text(wanted.get(name, ""))
+                own, recommended = (" ".join(each.get(name, "").split()) for each in (vars(route), wanted))
                 if recommended and own != recommended:
                     differences.append(Difference(route, preset, name, own, recommended))
     return differences
-
-
-def _as_text(setting: str | bool) -> str:
-    if isinstance(setting, bool):
-        return "true" if setting else ""
-    return " ".join(setting.split())

@@ -112,6 +112,6 @@ def test_it_leaves_an_edited_route_alone_and_the_console_lists_that(as_first_rel
     (listed,) = admin_client.get("/admin/l2b_gateway/route/").context["differences"]
     assert (listed.route.path, listed.setting, listed.stored) == (
         "/smartSearch.do",
-        "search",
+        "search_when",
         "!(body.requestId)",
     )
