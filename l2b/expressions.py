@@ -18,7 +18,7 @@ _interpreter = TreeInterpreter()
 
 
 class Expression:
-    __slots__ = ("_alternatives", "body_fields", "names", "roots", "search")
+    __slots__ = ("_alternatives", "_comparison", "body_fields", "names", "roots", "search")
 
     def __init__(self, source: str) -> None:
         tree = jmespath.compile(source).parsed
@@ -29,10 +29,18 @@ class Expression:
         self.names = frozenset(node["value"] for node in _nodes(tree) if node["type"] == "field")
         self.roots = None if WHOLE_DOCUMENT in roots else frozenset(roots)
         self.body_fields = frozenset(name for node in _nodes(tree) for name in _fields_of_body(node))
+        self._comparison = _comparison(tree)
         self._alternatives = [
             partial(_follow_loosely, steps) if (steps := _plain_path(node)) else _compile(node)
             for node in _alternatives(tree)
         ]
+
+    def applies_to(self, document: Any) -> bool:
+        """False where it is `field == value`, and the document has no such field of that type."""
+        if self._comparison is None:
+            return True
+        steps, types = self._comparison
+        return type(_follow(steps, document)) in types
 
     def candidates(self, document: Any) -> list[Any]:
         """The value of each side of `a || b`, since an upstream that is sent both may prefer either."""
@@ -90,6 +98,16 @@ def _roots(node: Node) -> list[str]:
 def _fields_of_body(node: Node) -> list[str]:
     is_in_body = node["type"] == "subexpression" and _plain_path(node["children"][0]) == ["body"]
     return _roots(node["children"][1]) if is_in_body else []
+
+
+def _comparison(node: Node) -> tuple[list[str | int], tuple[type, ...]] | None:
+    if node["type"] != "comparator" or node["value"] != "eq":
+        return None
+    steps, right = _plain_path(node["children"][0]), node["children"][1]
+    if steps is None or right["type"] != "literal" or right["value"] is None:
+        return None
+    kind = type(right["value"])
+    return steps, (int, float) if kind in (int, float) else (kind,)
 
 
 def _alternatives(node: Node) -> list[Node]:
@@ -153,17 +171,23 @@ def _follow(steps: list[str | int], value: Any) -> Any:
 
 def _follow_loosely(steps: list[str | int], value: Any) -> Any:
     """Many parsers take a lone value for a list of one, and the reverse. PHP takes {"0": …} for a list."""
-    for step in steps:
+    for position, step in enumerate(steps):
         if type(step) is str:
             value = _unwrapped(value)
             value = value.get(step) if isinstance(value, dict) else None
-        elif type(value) is list:
-            value = _follow([step], [item for item in value if item is not None])
-        elif step not in (0, -1):
-            return None
-        elif isinstance(value, dict):
-            value = value.get("0", value)
+        elif step == 0:
+            # They may also skip an empty item.
+            found = (_follow_loosely(steps[position + 1 :], item) for item in _as_list(value))
+            return next(filter(None, found), None)
+        else:
+            value = _follow([step], _as_list(value))
     return _unwrapped(value)
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, dict) and all(map(str.isdigit, value)):
+        return list(value.values())
+    return value if type(value) is list else [value]
 
 
 def _unwrapped(value: Any) -> Any:

@@ -6,17 +6,17 @@ is logged and waits in the backlog. Applying a piece of news twice is harmless.
 
 import atexit
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
 import orjson
 from django.db import Error as DatabaseError
-from django.db.models import Value
+from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, NullIf
 
-from l2b import ledger, slots
+from l2b import ledger, references, slots
 from l2b.backlog import Backlog
 from l2b.models import Booking, BookingAttempt
 from ratelimits import housekeeping, redis_keys
@@ -64,7 +64,7 @@ def report(news: News, *, after_backlog: bool = False) -> bool:
 
 
 def _apply_in_turn(news: News) -> bool:
-    take_turn(f"l2b:booking:{news.account_id}:{news.reference.casefold()}")
+    take_turn(f"l2b:booking:{news.account_id}:{references.stem(news.reference)}")
     return apply(news)
 
 
@@ -101,15 +101,19 @@ def apply(news: News) -> bool:
 
 
 def _cancel(news: News) -> bool:
-    at, bookings = slots.as_datetime(news.at), Booking.objects.filter(account=news.account_id)
+    at = slots.as_datetime(news.at)
     # A cancellation can overtake its payment's answer. The booking then inherits it from the attempt.
-    attempts = BookingAttempt.objects.filter(account=news.account_id, reference__iexact=news.reference)
+    attempts = BookingAttempt.objects.filter(references.like(news.reference), account=news.account_id)
     is_open = attempts.update(cancelled_at=Coalesce("cancelled_at", at))
-    booking = bookings.filter(reference=news.reference)
+    booking: QuerySet[Booking] = Booking.objects.filter(account=news.account_id, reference=news.reference)
     if not booking.exists():
-        # The upstream has cancelled something, so it may read references in any letter case.
-        booking = bookings.filter(reference__iexact=news.reference, booked_at__gt=at - LONGEST_WINDOW)
+        booking = _recent_bookings_like(news.account_id, news.reference, at)
     return bool(ledger.cancel(booking, at) or is_open) or booking.exists()
+
+
+def _recent_bookings_like(account_id: int, reference: str, at: datetime) -> QuerySet[Booking]:
+    recent = Booking.objects.filter(account=account_id, booked_at__gt=at - LONGEST_WINDOW)
+    return recent.filter(references.like(reference))
 
 
 def settle_confirmed(now: float, **which: object) -> None:
@@ -120,8 +124,7 @@ def settle_confirmed(now: float, **which: object) -> None:
     """
     lost = BookingAttempt.objects.filter(is_confirmed=True, answer_due__lte=slots.as_datetime(now), **which)
     for attempt in lost:
-        # One order would otherwise make a booking for each way in which its number can be written.
-        if Booking.objects.filter(account=attempt.account_id, reference__iexact=attempt.reference).exists():
+        if _recent_bookings_like(attempt.account_id, attempt.reference, attempt.started_at).exists():
             attempt.delete()
         else:
             ledger.record(

@@ -5,7 +5,6 @@ expression starts from are decoded, which is about ten times faster.
 """
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -16,7 +15,7 @@ from django.utils.functional import cached_property
 from django.utils.http import parse_header_parameters
 
 from l2b.conf import conf
-from l2b.expressions import Expression
+from l2b.expressions import Expression, is_true
 from l2b.gate import bodies, documents
 
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -28,19 +27,30 @@ class Answer:
         self._decoded: dict[str, Any] = {}
 
     @property
+    def is_empty(self) -> bool:
+        return not self._texts[0].strip()
+
+    @property
     def is_json(self) -> bool:
         return self._fields is not None or self.document is not None
 
-    def has_any(self, names: Iterable[str]) -> bool:
-        return isinstance(self.document, dict) and any(self.document.get(name) is not None for name in names)
-
     def find(self, expression: Expression) -> Any:
+        return expression.search(self._enough_for(expression))
+
+    def verdict(self, success: Expression) -> bool | None:
+        """Whether it reports success, or None if it cannot be read."""
+        document = self._enough_for(success)
+        if is_true(success.search(document)):
+            return True if self.is_json else None
+        return False if self.is_json and success.applies_to(document) else None
+
+    def _enough_for(self, expression: Expression) -> Any:
         if expression.roots is not None and self._fields is not None:
             with suppress(ValueError, RecursionError):
                 for name in expression.roots.intersection(self._fields).difference(self._decoded):
                     self._decoded[name] = msgspec.json.decode(self._fields[name])
-                return expression.search(self._decoded)
-        return expression.search(self.document)
+                return self._decoded
+        return self.document
 
     @cached_property
     def document(self) -> Any:

@@ -5,7 +5,6 @@ from io import BytesIO
 from typing import Any
 
 import orjson
-import webencodings
 from django.http import HttpRequest
 from isal import igzip, igzip_lib
 
@@ -89,8 +88,7 @@ def request_json(request: HttpRequest) -> Any:
     if not body:
         return None
     content_type, charset = request.content_type or "", (request.content_params or {}).get("charset", "")
-    # An upstream might obey it, and in UTF-7, for one, plain letters can spell a field that L2B would miss.
-    if charset and webencodings.lookup(charset) is None:
+    if charset and documents.is_deceptive(charset):
         message = "Content-Type names a charset that L2B does not read. Send UTF-8."
         raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
     problem = "it is not in UTF-8, and Content-Type names no other charset"

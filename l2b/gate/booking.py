@@ -16,6 +16,7 @@ from l2b.gate.state import CallState
 from l2b.gate.tokens import as_text
 from l2b.models.bookings import REFERENCE_LENGTH, Booking, BookingAttempt
 from l2b.payments import Kind, News
+from l2b.references import stem
 from ratelimits.errors import NotSent
 from ratelimits.models.idempotency import IdempotencyRecord, resolved
 
@@ -24,9 +25,19 @@ logger = logging.getLogger("l2b.ledger")
 
 def reference_in(expression: Expression, readings: Iterable[Facts], answer: Answer | None = None) -> str:
     response = answer.document if answer and "response" in expression.names else None
-    found = (as_text(expression.search(facts | {"response": response})) for facts in readings)
+    values = (value for facts in readings for value in expression.candidates(facts | {"response": response}))
+    return next(filter(None, map(_storable, values)), "")
+
+
+def _storable(value: Any) -> str:
     # PostgreSQL cannot hold a NUL.
-    return next(filter(None, found), "").replace("\0", "")[:REFERENCE_LENGTH]
+    return as_text(value).replace("\0", "")[:REFERENCE_LENGTH]
+
+
+def as_the_upstream_spells(reference: str, answer: Answer) -> str:
+    fields = answer.document if isinstance(answer.document, dict) else {}
+    alike = [text for text in map(_storable, fields.values()) if stem(text) == stem(reference)]
+    return alike[0] if alike and reference not in alike else reference
 
 
 def leaves_it_open(call: CallState) -> bool:
@@ -36,13 +47,11 @@ def leaves_it_open(call: CallState) -> bool:
         return False
     if status >= 500 or 300 <= status < 400 or is_found(endpoint.unknown_outcome, call.answer):
         return True
-    if status >= 400 or endpoint.success is None:
+    if status >= 400:
         return False
-    if not call.answer.is_json:
-        return True
-    # A no that rests on a missing field is no answer at all.
-    roots = endpoint.success.roots
-    return not (is_found(endpoint.success, call.answer) or roots is None or call.answer.has_any(roots))
+    if endpoint.success:
+        return call.answer.verdict(endpoint.success) is None
+    return endpoint.reads_response and not (call.answer.is_json or call.answer.is_empty)
 
 
 def is_found(expression: Expression | None, answer: Answer) -> bool:
@@ -63,19 +72,17 @@ class Attempt:
     def end(self, call: CallState, succeeded: bool) -> None:
         reference = reference_in(self.booking, call.readings, call.answer)
         if leaves_it_open(call):
-            kind = Kind.LOST
+            kind, reference = Kind.LOST, self.news.reference or reference
         elif succeeded and reference:
-            kind = Kind.BOOKED
+            kind, reference = Kind.BOOKED, as_the_upstream_spells(reference, call.answer)
         elif succeeded:
             logger.error("A payment succeeded, but its route's `booking` expression found no reference.")
             kind = Kind.LOST
-        elif is_found(call.endpoint.already_booked, call.answer):
+        elif (reference := self.news.reference or reference) and is_found(
+            call.endpoint.already_booked, call.answer
+        ):
             kind = Kind.ALREADY_BOOKED
         else:
-            kind = Kind.DECLINED
-        # Until a payment succeeds, its attempts find one another by what their requests said.
-        reference = reference if kind == Kind.BOOKED else self.news.reference or reference
-        if kind == Kind.ALREADY_BOOKED and not reference:
             kind = Kind.DECLINED
         news = self.news._replace(kind=kind, reference=reference, carrier=call.carrier, at=call.now)
         payments.report(news, after_backlog=self.was_queued)

@@ -146,7 +146,7 @@ class Call(CallState):
         if not 200 <= self.status < 300:
             return self.status == 304
         success = self.endpoint.success
-        return success is None or is_true(self.answer.find(success)) or not self.answer.is_json
+        return success is None or self.answer.verdict(success) is not False
 
     def _end_claim(self, claim: idempotency.Claim) -> None:
         """A 500 that the handler chose to send is an answer. One made from its failure is not."""

@@ -10,7 +10,7 @@ from l2b.gate.facts import Facts
 
 class Clue(NamedTuple):
     token: str
-    carrier: str  # the one that the request names, which counts where the token is not remembered
+    carrier: str  # the one that the request names, if L2B knows it. It stands in for a forgotten token
     is_outranked: bool = False  # by a token beside it: this can get a call controlled, but not counted
 
 
@@ -19,14 +19,14 @@ def find(endpoint: Endpoint, readings: Sequence[Facts], is_sandbox: bool) -> lis
     clues: dict[Clue, None] = {}
     for facts in readings:
         named = [
-            carrier
+            tokens.known_carrier(value, is_sandbox)
             for value in (endpoint.carrier.candidates(facts) if endpoint.carrier else ())
-            if (carrier := tokens.known_carrier(value, is_sandbox))
+            if value
         ]
         has_token = False
         for value in endpoint.token.candidates(facts) if endpoint.token else ():
             if token := tokens.as_text(value):
-                clues[Clue(token, named[0] if named else "")], has_token = None, True
+                clues[Clue(token, next(filter(None, named), ""))], has_token = None, True
         for carrier in named:
             clues[Clue("", carrier, has_token)] = None
     return list(clues)

@@ -1,5 +1,6 @@
 """From a body's bytes to JSON, losing nothing that an upstream's parser might keep."""
 
+import codecs
 import json
 from array import array
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from l2b.conf import conf
 from ratelimits.errors import Error, Refusal
 
 ONE_UP_OR_DOWN = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes
+ESCAPES = rb"+AEE- \u0041 ~{0!~}"
 NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
@@ -29,8 +31,24 @@ def in_utf8(body: bytes, charset: str) -> Iterator[bytes]:
     """The body as it reads if its label is wrong or ignored, as is common, and then as it is labelled."""
     with suppress(UnicodeError):
         yield webencodings.decode(body, webencodings.UTF8, "strict")[0].encode()
-    if (encoding := webencodings.lookup(charset)) not in (None, webencodings.UTF8):
+    if encoding := webencodings.lookup(charset) or webencodings.lookup(_usual_name(charset)):
         yield webencodings.decode(body, encoding, "replace")[0].encode()
+
+
+def is_deceptive(charset: str) -> bool:
+    """In UTF-7, for one, plain letters can spell a field that only an upstream would see."""
+    if webencodings.lookup(charset) or not _usual_name(charset):
+        return False
+    with suppress(LookupError, ValueError):
+        return ESCAPES.decode(charset) != ESCAPES.decode()
+    return True
+
+
+def _usual_name(charset: str) -> str:
+    """Python knows more names than browsers do, such as latin-1 and cp936."""
+    with suppress(LookupError, ValueError):
+        return codecs.lookup(charset).name.replace("_", "-")
+    return ""
 
 
 def parse(text: bytes) -> Any:

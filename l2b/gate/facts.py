@@ -44,23 +44,28 @@ def _bodies(endpoint: Endpoint, request: HttpRequest) -> list[Any]:
     body = bodies.request_json(request)
     if body is None and endpoint.needs_body and request.method in METHODS_WITH_A_BODY:
         raise Refusal(Error.INVALID_REQUEST, "This endpoint reads JSON, and the body is empty.")
-    was_respelled = endpoint.spelling.mend(body)
-    if not endpoint.reads_query and (query := request.META.get("QUERY_STRING")):
-        _check_agrees(endpoint, body, query, "The query string")
-    if request.content_type == FORM:
-        form = bodies.plain_body(request).decode("latin-1")
-        _check_agrees(endpoint, body, form, "Read as the form that Content-Type calls it, the body")
-    return [bodies.request_json(request), body] if was_respelled else [body]
+    documents = [bodies.request_json(request), body] if endpoint.spelling.mend(body) else [body]
+    parameters = "" if endpoint.reads_query else request.META.get("QUERY_STRING", "")
+    if request.content_type and request.content_type.startswith(FORM):
+        parameters += "&" + bodies.plain_body(request).decode("latin-1")
+    if parameters and (filled := _filled_in(endpoint, body if isinstance(body, dict) else {}, parameters)):
+        documents.append(filled)
+    return documents
 
 
-def _check_agrees(endpoint: Endpoint, document: Any, parameters: str, place: str) -> None:
-    """Many frameworks let a parameter stand in for the body's field of that name."""
-    fields = document if isinstance(document, dict) else {}
-    for key, value in parse_qsl(parameters, keep_blank_values=True):
-        name = endpoint.body_fields.get(fold(NESTING.split(key, 1)[0]))
-        if name and value.strip() != as_text(fields.get(name)):
-            message = f"{place} gives '{name}', which this endpoint reads from the JSON. Send it only there."
-            raise Refusal(Error.INVALID_REQUEST, message)
+def _filled_in(endpoint: Endpoint, fields: dict[str, Any], parameters: str) -> dict[str, Any] | None:
+    """Many frameworks let a parameter of the query or a form stand in for the body's field of that name."""
+    filled = dict(fields)
+    for key, written in parse_qsl(parameters):
+        root, *nested = NESTING.split(key, 1)
+        if name := endpoint.body_fields.get(fold(root)):
+            # In JSON that is labelled as a form, a value runs on past the end of its string.
+            value = written.partition('"')[0].strip()
+            if nested or (filled.get(name) and as_text(filled[name]) != value):
+                message = f"'{name}' is also given as a query or form parameter. Send it only in the JSON."
+                raise Refusal(Error.INVALID_REQUEST, message)
+            filled[name] = filled.get(name) or value
+    return filled if filled != fields else None
 
 
 def _paths(path: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -50,6 +50,6 @@ def _keeps_result(call: CallState) -> bool:
     if not (call.is_watched or call.caller.is_sandbox):
         return False
     # These count as successes, but nobody knows that they would answer the next caller.
-    if call.status == 304 or (call.endpoint.success and not call.answer.is_json):
+    if call.status == 304 or (call.endpoint.success and not call.answer.verdict(call.endpoint.success)):
         return False
     return call.endpoint.keeps_results and bool(call.carrier) and not call.response.streaming

@@ -21,6 +21,8 @@ FROM_OTHER_CALLS = Shelf("tokens")
 
 def as_text(value: Any) -> str:
     """A token or a reference that an expression found, or "" if it is neither text nor a whole number."""
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
     text = str(value).strip() if type(value) in (str, int) else ""
     # Half a surrogate pair can be neither hashed nor stored.
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -75,11 +75,8 @@ def test_a_wrong_command_says_what_is_wrong_and_changes_nothing(arguments, messa
 RELEASED = {
     "/smartSearch.do": {"search_when": "!(body.requestId)"},
     "/getOffers.do": {"response_carrier": ""},
-    "/pay.do": {"already_booked": "status == `404`", "unknown_outcome": "", "booking": "body.orderNo"},
-    "/cancelOrder.do": {"cancellation": "body.orderNo"},
+    "/pay.do": {"already_booked": "status == `404`", "unknown_outcome": ""},
     "/v1/flights/offers": {"response_carrier": ""},
-    "/v1/bookings/{id}/pay": {"booking": "path.id"},
-    "/v1/bookings/{id}/cancel": {"cancellation": "path.id"},
 }
 
 

@@ -27,10 +27,7 @@ NOT_THE_USERS = ("django_", "auth_permission", "auth_group", "l2b_ratelimits_rev
 # The stored routes are the atlas preset's, so they get its fixes.
 IMPROVED = {
     "/getOffers.do": {"response_carrier": "data[0].offer.outboundJourney.segments[0].carrier"},
-    "/pay.do": {
-        "already_booked": "status == `402` || status == `404`",
-        "booking": "response.orderNo || body.orderNo",
-    },
+    "/pay.do": {"already_booked": "status == `402` || status == `404`"},
 }
 
 MIGRATE_TO = """

@@ -25,7 +25,6 @@ DEFAULTS = {
 }
 ATLAS_SHOP = {"scope": "shop", "success": "status == `0`"}
 ATLAS_BOOK = {"scope": "book", "success": "status == `0`", "idempotency": "optional", "metered": False}
-REST_BOOK = {"scope": "book", "idempotency": "required", "metered": False}
 
 # By path: the released route, and what changes in it.
 ROUTES = {
@@ -62,12 +61,7 @@ ROUTES = {
         {
             "already_booked": "status == `402` || status == `404`",
             "unknown_outcome": "status == `9999` || status == `-1` || status == `406`",
-            "booking": "response.orderNo || body.orderNo",
         },
-    ),
-    "/cancelOrder.do": (
-        {**ATLAS_BOOK, "cancellation": "body.orderNo"},
-        {"cancellation": "response.orderNo || body.orderNo"},
     ),
     "/v1/flights/offers": (
         {
@@ -77,20 +71,6 @@ ROUTES = {
             "learn": "offers[].{token: offerId, carrier: carrier}",
         },
         {"response_carrier": "offers[0].carrier"},
-    ),
-    "/v1/bookings/{id}/pay": (
-        {
-            **REST_BOOK,
-            "already_booked": "code == 'already_paid'",
-            "token": "path.id",
-            "response_carrier": "carrier",
-            "booking": "path.id",
-        },
-        {"booking": "response.id || path.id"},
-    ),
-    "/v1/bookings/{id}/cancel": (
-        {**REST_BOOK, "success": "status == 'cancelled'", "cancellation": "path.id"},
-        {"cancellation": "response.id || path.id"},
     ),
 }
 

@@ -69,9 +69,12 @@ class TestWithTheAllowanceSpent:
     @pytest.mark.parametrize(
         ("query", "content_type", "extra", "status"),
         [
-            ("?fromCity=SGN&toCity=HAN", "application/json", "", 400),
-            ("?FROMCITY=SGN", "application/json", "", 400),
-            ("", "application/x-www-form-urlencoded", "&fromCity=SGN&toCity=HAN&", 400),
+            ("?fromCity=SGN&toCity=HAN", "application/json", "", 429),
+            ("?FROMCITY=SGN", "application/json", "", 429),
+            ("", "application/x-www-form-urlencoded", "&fromCity=SGN&toCity=HAN&", 429),
+            ("", "application/x-www-form-urlencoded,application/json", "&fromCity=SGN&", 429),
+            ("?requestId=y", "application/json", "", 400),
+            ("", "application/x-www-form-urlencoded", "?a=1&requestId=x", 200),
             ("", "multipart/form-data; boundary=x", "", 415),
             ("?requestId=x&trace=1", "application/x-www-form-urlencoded", "", 200),
         ],
@@ -112,6 +115,9 @@ class TestWithVJInControl:
             ("/getOffers.do", {"outboundSegments": {"0": {"carrier": "VJ"}}}),
             ("/getOffers.do", {"outboundSegments": [None, {"carrier": ["VJ"]}]}),
             ("/getOffers.do", [ON_VJ]),
+            ("/getOffers.do", {"outboundSegments": [{}, {"carrier": ""}, {"carrier": "VJ"}]}),
+            ("/getOffers.do", {"outboundSegments": {"1": {"carrier": "VJ"}}}),
+            ("/getOfferPrice.do?offerId=VJ-offer", {}),
             ("/getOffers.do?outboundSegments[0][carrier]=VJ", {}),
             ("/v1/flights/pricing", {"OfferID": "VJ-offer"}),
         ]
@@ -156,11 +162,12 @@ class TestCounting:
         api.post("/seatAvailability.do", {"offerId": "VJ-offer", "carrier": "5J"})
         assert requests_by_carrier(api, clock, "GET_SEAT") == {"VJ": 2, "5J": 1}
 
+    @pytest.mark.parametrize("name", ["offerId", "OFFERID"])
     def test_a_token_that_the_upstream_may_have_ignored_is_not_given_the_replys_carrier(
-        self, api, upstream, clock
+        self, api, upstream, clock, name
     ):
         upstream.reply = offer_on("5J")
-        api.post("/getOfferPrice.do", {"OFFERID": "VJ-1", "outboundSegments": [{"carrier": "CEB"}]})
+        api.post("/getOfferPrice.do", {name: "VJ-1", "outboundSegments": [{"carrier": "CEB"}]})
         upstream.reply = None
         api.verify("VJ-1")
         assert requests_by_carrier(api, clock, "VERIFY") == {"VJ": 1}
@@ -172,8 +179,14 @@ class TestCounting:
 
     @pytest.mark.parametrize(
         "reply",
-        [XML, Reply(b'callback({"status":0})'), Reply(b'{"status":0,"rou', 206), Reply(b"", 304)],
-        ids=["XML", "JSONP", "a range", "not modified"],
+        [
+            XML,
+            Reply(b'callback({"status":0})'),
+            Reply(b'{"status":0,"rou', 206),
+            Reply(b"", 304),
+            Reply({"data": {"status": 0}}),
+        ],
+        ids=["XML", "JSONP", "a range", "not modified", "another shape"],
     )
     def test_a_reply_that_l2b_cannot_read_counts(self, api, upstream, clock, reply):
         upstream.reply = reply

@@ -37,7 +37,7 @@ def pay_in(api, charset, body, **headers):
         *(Reply({"status": status}) for status in (9999, -1, 406)),
         Reply({"status": 9999}, 429),
         Reply({}),
-        Reply({"status": None}),
+        Reply({"status": "0"}),
         Reply(b"", 303, [("Location", "/orders/1")]),
         Reply({"status": 0}, 307),
         Reply({"status": 411}, 500),
@@ -79,6 +79,20 @@ def test_an_unknown_outcome_takes_its_reference_from_the_reply_if_only_that_has_
     assert ledger() == ([], ["VJ-7"])
 
 
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (Reply(b"<h1>Maintenance"), ([], ["b1"])),
+        (Reply(b"", 204), (["b1"], [])),
+        (Reply({"id": "pay_1"}), (["b1"], [])),
+    ],
+)
+def test_a_route_with_no_success_expression_books_what_it_can_read(api, upstream, reply, expected):
+    upstream.reply = reply
+    api.post("/v1/bookings/b1/pay", {}, headers={"Idempotency-Key": "1"})
+    assert ledger() == expected
+
+
 def test_the_upstreams_429_leaves_the_key_free(api, upstream):
     upstream.reply = Reply({"msg": "slow down"}, 429, [("Retry-After", "1")])
     assert pay(api)["Retry-After"] == "1"
@@ -96,6 +110,10 @@ def test_the_upstreams_429_leaves_the_key_free(api, upstream):
         ("ISO-8859-1", (PASSENGER % "丁").encode()),
         ('"GBK"', (PASSENGER % "錦").encode("gbk")),
         ("GBK", (PASSENGER % "丁").encode()),
+        ("latin-1", (PASSENGER % "José").encode("latin-1")),
+        ("cp936", (PASSENGER % "錦").encode("gbk")),
+        ("cp932", (PASSENGER % "Ada").encode()),
+        ("utf8mb4", (PASSENGER % "錦").encode()),
         ("Shift_JIS", (PASSENGER % "表").encode("shift_jis")),
     ],
 )
@@ -117,7 +135,14 @@ def test_a_body_whose_charset_is_not_known_is_refused(api, upstream, charset, st
 
 @pytest.mark.parametrize(
     ("label", "encoding"),
-    [("GBK", "gbk"), ("GBK", "utf-8"), ("Big5", "big5"), ("UTF-16", "utf-16"), ("odd", "utf-8")],
+    [
+        ("GBK", "gbk"),
+        ("GBK", "utf-8"),
+        ("cp936", "gbk"),
+        ("Big5", "big5"),
+        ("UTF-16", "utf-16"),
+        ("odd", "utf-8"),
+    ],
 )
 def test_a_reply_in_any_charset_is_booked(api, upstream, label, encoding):
     body = '{"msg":"錦","name":"許","status":0,"airlines":["VJ"]}'.encode(encoding)
@@ -179,16 +204,24 @@ class TestMintingAllowance:
         assert (ledger(), BookingAttempt.objects.count()) == ((["7"], []), 0)
 
     def test_nor_do_respelled_payments_in_progress_make_more(self, api, upstream):
-        for written, status in [("vj-1", 406), ("Vj-1", 406), ("VJ-1", 0), ("vj-1", 404), ("Vj-1", 404)]:
+        for written, status in [
+            ("vj-1", 406),
+            ("0VJ-1", 406),
+            ("VJ-1;a", 406),
+            ("VJ-1", 0),
+            ("vj-1", 404),
+            ("0VJ-1", 404),
+            ("VJ-1;a", 404),
+        ]:
             api.pay(written, fail=status)
         assert ledger() == (["VJ-1"], [])
 
     @pytest.mark.parametrize(
         ("written", "reply"),
         [
-            ("007", Reply({"id": "b7", "status": "cancelled"})),
+            ("00b7", Reply({"status": "cancelled"})),
             ("B7", Reply(b"<ok/>")),
-            ("b7", Reply(b"", 204)),
+            ("b7;x", Reply(b"", 204)),
         ],
     )
     def test_a_cancellation_cannot_be_hidden(self, api, upstream, written, reply):
@@ -196,6 +229,13 @@ class TestMintingAllowance:
         api.post("/v1/bookings/b7/pay", {}, headers={"Idempotency-Key": "pay"})
         upstream.reply = reply
         api.post(f"/v1/bookings/{written}/cancel", {}, headers={"Idempotency-Key": "cancel"})
+        assert (Booking.objects.count(), ledger()) == (1, ([], []))
+
+    @pytest.mark.parametrize("body", [{"orderNo": ["7"]}, [{"orderNo": "7"}], {"orderNo": 7.0}], ids=str)
+    def test_nor_can_its_reference(self, api, upstream, body):
+        upstream.reply = Reply({"status": 0})
+        api.pay("7")
+        api.post("/cancelOrder.do", body)
         assert (Booking.objects.count(), ledger()) == (1, ([], []))
 
     def test_a_cancellation_that_overtakes_its_payment_still_holds(self, api, upstream):
