@@ -25,9 +25,12 @@ STATEMENT_SECONDS = 10
 class Backlog:
     def __init__(self, key: str, write: Callable[[bytes], bool]) -> None:
         """`write` returns False if it did not find the row that the entry is about."""
-        self.is_stuck = False  # PostgreSQL refused this worker's latest try, so calls need not wait to ask
         self._key = key
         self._write = write
+        self.forget()
+
+    def forget(self) -> None:
+        self.is_stuck = False  # PostgreSQL refused this worker's latest try, so calls need not wait to ask
         self._held: dict[bytes, None] = {}  # in order
         self._unmatched: set[bytes] = set()
         self._refused: set[bytes] = set()

@@ -143,4 +143,5 @@ def _write(entry: bytes) -> bool:
 backlog = Backlog(redis_keys.LEDGER_BACKLOG, _write)
 
 housekeeping.every(1, backlog.catch_up)
+housekeeping.after_fork(backlog.forget)
 atexit.register(backlog.catch_up)

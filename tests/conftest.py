@@ -13,7 +13,8 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from l2b import config, sightings, waste
+from l2b import config, payments, sightings, waste
+from l2b.gate import idempotency
 from l2b.site import servers
 from l2b.site.processes import Supervisor
 from l2b.tally import tally
@@ -73,6 +74,8 @@ def db(django_db_setup, redis, monkeypatch):
     waste.flush()
     sightings.unknown_carriers.flush()
     sightings.unlisted_paths.flush()
+    payments.backlog.forget()
+    idempotency._waiting.clear()
     urgent.is_down = False
     redis.flushall()
     tables = set(connection.introspection.table_names()) - MADE_BY_MIGRATIONS

@@ -20,6 +20,7 @@ __all__ = ["adopt_rules", "evaluate", "evaluate_batch", "prepare"]
 def prepare() -> list[list[int]]:
     """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
     urgent.probe()  # a Celery worker has no background chore to end an outage
+    patient.ping()  # bookings may be waiting there, and none may be missed
     payments.backlog.write_all()
     payments.settle_confirmed(time.time())
     settle_lapsed(time.time())

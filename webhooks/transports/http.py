@@ -1,6 +1,5 @@
 """A POST to an address that a partner chose: checked, bounded in time and size, and never redirected."""
 
-import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pyreqwest.client import SyncClient, SyncClientBuilder
 from pyreqwest.exceptions import RequestError, RequestTimeoutError
 from pyreqwest.http import Url
 
+from ratelimits import housekeeping
 from webhooks import guard
 from webhooks.conf import conf
 from webhooks.transports.base import Failure
@@ -90,4 +90,4 @@ def _client(host: str, address: str, port: int) -> SyncClient:
     return builder.connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT).build()
 
 
-os.register_at_fork(after_in_child=_client.cache_clear)
+housekeeping.after_fork(_client.cache_clear)

@@ -25,12 +25,6 @@ ORDER = {"sessionId": "VJ-session", "passengers": ["Ada"]}
 UNKNOWN_OUTCOMES = "admin:l2b_ratelimits_idempotencyrecord_changelist"
 
 
-@pytest.fixture(autouse=True)
-def _nothing_waits():
-    yield
-    idempotency._waiting.clear()
-
-
 def send(api, key="key-1", path="/order.do", body=ORDER, **headers):
     return api.post(path, body, headers={"Idempotency-Key": key} | headers)
 
