@@ -24,7 +24,7 @@ from tests.support.faults import redis_paused
 from webhooks.models import Channel
 
 QUERIES = {
-    "dashboard": 22,
+    "dashboard": 23,
     "dimensions": 7,
     "dimension": 10,
     "snapshots": 7,

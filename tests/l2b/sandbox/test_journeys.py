@@ -7,7 +7,7 @@ import pytest
 
 from l2b.models import Booking
 from tests.l2b.sandbox.partner import ANN, CONTACT, atlas_trip, stay, trip
-from tests.support.api import configure, l2b
+from tests.support.api import configure, l2b, set_limits
 from tests.support.site import eventually
 
 WATCHING = """
@@ -84,6 +84,7 @@ def test_a_sandbox_key_goes_from_search_to_cancellation_and_no_live_figure_moves
     # One family is reached through gateway routes, and the other with no route at all.
     l2b("apply", "--preset", "atlas", "--upstream", upstream.url, "--identity", "header")
     configure(WATCHING)
+    set_limits(environment="sandbox", net_cancellations=False)  # or the journeys' bookings would not count
     site.start("--workers", "1", L2B_EVALUATION_SECONDS="1")
     live, sandbox = (site.partner(l2b("key", "ACME", "--env", name).strip()) for name in ("live", "sandbox"))
     before = live.usage()
