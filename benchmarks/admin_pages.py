@@ -64,7 +64,9 @@ RESET ALL;
 def seed(clients, slot):
     from django.db import connection
 
-    from l2b import config, contracts, slots
+    from l2b.transfer import config
+    from l2b.evaluation import contracts
+    from l2b.counting import slots
     from l2b.models import AppliedTerms, Rule
     from l2b.policy import Action
     from ratelimits.models import Account, Client, Plan
@@ -150,12 +152,13 @@ def main(clients, rounds):
     from django.forms import model_to_dict
     from django.test import Client
 
-    from l2b import evaluation, slots
+    from l2b import evaluation
+    from l2b.counting import slots
     from l2b.models import Dimension, Rule, SlotCount, Snapshot
-    from ratelimits import housekeeping
+    from ratelimits.core import background
 
     # Background chores would take turns with the work that is being timed.
-    housekeeping.start = lambda: None
+    background.start = lambda: None
     slot = slots.latest_complete(time.time()) - 300
     took = seconds_for(lambda: seed(clients, slot))
     sizes = (

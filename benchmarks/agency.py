@@ -19,7 +19,9 @@ from django.urls import include, path
 from django.utils import timezone
 from harness import HERE, wsgi_caller
 
-from l2b import config, overrides, protect
+from l2b.transfer import config
+from l2b import overrides
+from l2b import protect
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account
 
@@ -142,7 +144,7 @@ class Partner:
 
 def calls():
     """By name, each kind of call that a partner makes."""
-    from l2b.rulebook import rulebook
+    from l2b.evaluation.rules import rulebook
 
     normal, signer = Partner("NORMAL"), Partner("SIGNER", signing=True)
     watched, controlled = Partner("WATCHED").force("WARNING"), Partner("CONTROLLED").force("WARNING")

@@ -44,8 +44,10 @@ def candidates():
     from peers import Bare, Gated, Stock
     from rest_framework_api_key.models import APIKey
 
-    from l2b import config, evaluation, slots
-    from l2b.tally import tally
+    from l2b.transfer import config
+    from l2b import evaluation
+    from l2b.counting import slots
+    from l2b.counting.buffer import call_counts
     from ratelimits.issuing import issue_key
     from ratelimits.models import Account
 
@@ -61,7 +63,7 @@ def candidates():
 
     for key in keys.values():
         call(gated, f"Bearer {key}")()
-    tally.flush()
+    call_counts.flush()
     for slot in range(1, 5):
         list(evaluation.evaluate(slots.containing(time.time()) + 300 * slot))
 

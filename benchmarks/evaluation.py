@@ -17,12 +17,13 @@ def count_calls(slot):
     from django.db.models import F
 
     from l2b.models import Dimension
-    from l2b.tally import Outcome, tally
+    from l2b.counting.buffer import Outcome
+    from l2b.counting.buffer import call_counts
 
     busy = Dimension.objects.alias(turn=F("pk") % 10).filter(turn=-slot // SLOT % 10)
     for dimension in busy.values_list("account", "carrier", "action"):
-        tally.count(*dimension, Outcome.LIVE, slot - 1)
-    tally.flush()
+        call_counts.count(*dimension, Outcome.LIVE, slot - 1)
+    call_counts.flush()
 
 
 def evaluate(slot):
@@ -35,7 +36,7 @@ def evaluate(slot):
 def measure(dimensions, per_client):
     """By kind of evaluation, its cost and the worker's peak memory."""
     with private_site():
-        from l2b import slots
+        from l2b.counting import slots
         from l2b.models import Dimension, Snapshot
 
         hour = int(time.time() - SLOT) // HOUR * HOUR

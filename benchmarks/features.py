@@ -26,9 +26,11 @@ def readers(dimensions):
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from l2b import evaluation, slots
+    from l2b import evaluation
+    from l2b.counting import slots
     from l2b.site.handler import Handler
-    from l2b.tally import Outcome, tally
+    from l2b.counting.buffer import Outcome
+    from l2b.counting.buffer import call_counts
     from portal.models import Membership
 
     partner, now = Partner(f"READER{dimensions}"), time.time()
@@ -36,8 +38,8 @@ def readers(dimensions):
     for number in range(dimensions):
         for age in range(number % 10, 288, 10):
             dimension = partner.account.pk, population.CARRIERS[number // 5], actions[number % 5]
-            tally.count(*dimension, Outcome.LIVE, now - 300 * (age + 1))
-    tally.flush()
+            call_counts.count(*dimension, Outcome.LIVE, now - 300 * (age + 1))
+    call_counts.flush()
     evaluation.evaluate_batch([partner.account.pk], slots.latest_complete(now), now)
 
     user, browser = User.objects.create(username=f"reader{dimensions}"), Client()

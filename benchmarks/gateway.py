@@ -65,7 +65,7 @@ def waiting(ports, key):
 def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     with private_site() as supervisor, on_core(CORES[-1]):
-        from l2b import config
+        from l2b.transfer import config
         from l2b.site.launch import web_server
         from l2b.site.processes import Process
         from ratelimits.issuing import issue_key

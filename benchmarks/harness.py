@@ -54,7 +54,7 @@ def private_site(settings_module="l2b.site.settings", *, redis_core=CORES[0]):
 
     from l2b.site import programs, servers
     from l2b.site.processes import Process, Supervisor
-    from l2b.tally import tally
+    from l2b.counting.buffer import call_counts
 
     data = settings.L2B_DATA
     try:
@@ -66,7 +66,7 @@ def private_site(settings_module="l2b.site.settings", *, redis_core=CORES[0]):
                 supervisor.start(redis).wait_until(lambda: is_listening(port))
             call_command("migrate", verbosity=0)
             yield supervisor
-            tally.flush()
+            call_counts.flush()
             connection.close()
             logging.disable()  # background chores are about to lose their servers
     finally:

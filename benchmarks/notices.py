@@ -54,7 +54,7 @@ def with_requests(url, bodies):
 
 def rates(url, channels):
     from webhooks import outbox, targets
-    from webhooks.courier import deliver_due
+    from webhooks.dispatcher import deliver_due
     from webhooks.events import Event
     from webhooks.models import Channel, Delivery
 

@@ -64,7 +64,7 @@ SELECT key.id, day, 1000 FROM l2b_ratelimits_dailysearches JOIN l2b_ratelimits_a
 
 
 def configure():
-    from l2b import config
+    from l2b.transfer import config
 
     config.apply(CONFIGURATION)
 
@@ -86,7 +86,7 @@ def grow_to(clients):
 
 def add_history(dimensions, slot):
     """Give each live account this many dimensions, busy in one slot in ten of the day up to `slot`."""
-    from l2b import slots
+    from l2b.counting import slots
     from l2b.models import AppliedTerms, Rule
     from l2b.policy import Action
 

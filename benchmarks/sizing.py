@@ -46,8 +46,8 @@ def memory_of_calls():
     from agency import Partner
 
     from l2b.gate import tokens
-    from ratelimits.redis_keys import AccountKeys
-    from ratelimits.store import patient
+    from ratelimits.core.redis_keys import AccountKeys
+    from ratelimits.core.redis import background_redis
 
     partner = Partner("HOARDER", signing=True)
     keys, call = AccountKeys(partner.account.pk), partner.signed()
@@ -55,7 +55,7 @@ def memory_of_calls():
         call()
     for _ in range(TOKENS // 500):
         carriers = {os.urandom(120).hex(): "VJ" for _ in range(500)}
-        patient.exchange([tokens.remember(keys, tokens.FROM_SEARCHES, carriers, time.time(), HOUR)])
+        background_redis.exchange([tokens.remember(keys, tokens.FROM_SEARCHES, carriers, time.time(), HOUR)])
     return [
         ("A remembered token, of any length", redis_bytes(f"{keys.prefix}*tokens*") / TOKENS),
         ("A signed call, while its timestamp is good", redis_bytes(f"{keys.prefix}nonce*") / CALLS),

@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from l2b.siblings import hiding
+from l2b.package_clash import hiding
 
 if TYPE_CHECKING:
-    from l2b.gate.authentication import CallerAuthentication
-    from l2b.gate.marks import protect
-    from l2b.gate.recording import cancel_booking, record_booking
+    from l2b.embedding.authentication import CallerAuthentication
+    from l2b.embedding.decorators import protect
+    from l2b.embedding.recording import cancel_booking
+    from l2b.embedding.recording import record_booking
     from l2b.schedule import BEAT_SCHEDULE
     from ratelimits.errors import Error, NotSent, Refusal
 

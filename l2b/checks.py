@@ -14,11 +14,11 @@ from django.utils.module_loading import import_string
 from django_redis.cache import RedisCache
 from rest_framework.permissions import IsAuthenticated
 
-from l2b.gate.authentication import CallerAuthentication
-from l2b.gate.marks import endpoint_of
+from l2b.embedding.authentication import CallerAuthentication
+from l2b.embedding.decorators import endpoint_of
 from l2b.gate.middleware import GateMiddleware
 from l2b.schedule import BEAT_SCHEDULE
-from l2b.siblings import hiding
+from l2b.package_clash import hiding
 from ratelimits.conf import Setting, Settings, conf
 
 GATE = "l2b.gate.middleware.GateMiddleware"

@@ -12,8 +12,8 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from l2b import slots
-from l2b.evaluation import adoption
+from l2b.counting import slots
+from l2b.evaluation import apply_changes
 from l2b.evaluation.counts import ensure_dimension
 from l2b.models.overrides import Kind, Override, OverrideQuerySet
 from l2b.policy import State
@@ -33,7 +33,7 @@ def start(override: Override) -> Override:
         _expire(forces(account, carrier, action).exclude(pk=override.pk))
     elif override.kind == Kind.CONTROL_OFF:
         _expire(switches().exclude(pk=override.pk))
-    transaction.on_commit(lambda: adoption.adopt_overrides([override], time.time()))
+    transaction.on_commit(lambda: apply_changes.adopt_overrides([override], time.time()))
     return override
 
 
@@ -41,7 +41,7 @@ def start(override: Override) -> Override:
 def end(*overrides: Override) -> int:
     """End these now. Returns how many were still in force."""
     ended = _expire(Override.objects.in_force().filter(pk__in=[override.pk for override in overrides]))
-    transaction.on_commit(lambda: adoption.settle_lapsed(time.time()))
+    transaction.on_commit(lambda: apply_changes.settle_lapsed(time.time()))
     return ended
 
 

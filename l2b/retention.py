@@ -14,8 +14,8 @@ from l2b import statements
 from l2b.models import Dimension, SlotCount, Snapshot, UnidentifiedCalls
 from l2b.models.totals import DailyCount, MonthTerms, PruningProgress
 from l2b.policy.terms import WINDOW_HOURS
-from l2b.tally import Outcome
-from ratelimits import days
+from l2b.counting.buffer import Outcome
+from ratelimits.core import clock
 from ratelimits.conf import Setting, Settings
 from ratelimits.models import Account, ApiKey, DailyRequests, DailySearches
 from ratelimits.models.idempotency import IdempotencyRecord
@@ -71,7 +71,7 @@ def prune(now: datetime) -> None:
 
     _delete_old(SlotCount, Dimension, "slot", detail_since(now), then=ADD_TO_DAILY_COUNTS)
     _thin_snapshots(detail_since(now))
-    _delete_old(Snapshot, Dimension, "window_end", days.start_of(days.number_of(first_day)))
+    _delete_old(Snapshot, Dimension, "window_end", clock.start_of(clock.number_of(first_day)))
 
     _delete_old(DailyCount, Dimension, "day", first_day)
     _delete_old(DailyRequests, ApiKey, "day", first_day)
@@ -83,7 +83,7 @@ def prune(now: datetime) -> None:
 def _thin_snapshots(before: datetime) -> None:
     """Leave only transitions."""
     progress, _ = PruningProgress.objects.get_or_create(
-        step="snapshots", defaults={"done_until": days.start_of(0)}
+        step="snapshots", defaults={"done_until": clock.start_of(0)}
     )
     condition = "window_end >= %(since)s AND previous_state = ''"
     _delete_old(Snapshot, Dimension, "window_end", before, condition=condition, since=progress.done_until)

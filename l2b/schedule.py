@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from celery.schedules import BaseSchedule, crontab, schedstate
 
-from l2b import slots
+from l2b.counting import slots
 
 
 class EverySlot(BaseSchedule):

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from l2b.models import Booking
 from l2b.models.totals import MonthTerms
-from l2b.sheets.writing import download
+from l2b.transfer.sheets.writing import download
 from ratelimits.models import Account, DailySearches
 
 # Besides the current one.

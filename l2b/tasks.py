@@ -3,7 +3,10 @@ import time
 from celery import shared_task
 from django.utils import timezone
 
-from l2b import evaluation, retention, slots, statements
+from l2b import evaluation
+from l2b import retention
+from l2b.counting import slots
+from l2b import statements
 
 
 @shared_task(name="l2b.evaluate", ignore_result=True)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from l2b.ops import views as ops
+from l2b.bookings.ingest import views as ops
 from l2b.views import UsageView
 
 app_name = "l2b"

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db.models import F
 
-from l2b import allowances
+from l2b.bookings import allowances
 from l2b.models import Dimension
 from l2b.policy import two_decimals
-from ratelimits import days
+from ratelimits.core import clock
 from ratelimits.models import Limits
-from ratelimits.readings import Reading
+from ratelimits.limits.readings import Reading
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Usage:
 
     @classmethod
     def of(cls, account_id: int, limits: Limits, now: float) -> "Usage":
-        return cls(limits, allowances.read(account_id, limits, now), days.number_at(now))
+        return cls(limits, allowances.read(account_id, limits, now), clock.number_at(now))
 
     @property
     def window(self) -> range:
@@ -57,7 +57,7 @@ class Usage:
             "limit": self.limits.daily_quota,
             "used": used,
             "remaining": max(0, self.limits.daily_quota - used),
-            "resetsAt": timestamp(days.start_of(self.today + 1)),
+            "resetsAt": timestamp(clock.start_of(self.today + 1)),
         }
 
 

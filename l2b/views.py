@@ -6,12 +6,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from l2b import usage
-from l2b.gate.drf import PartnerView, caller_of
+from l2b.embedding.drf import PartnerView
+from l2b.embedding.drf import caller_of
 from l2b.gate.endpoints import Endpoint
-from ratelimits.callers import Caller
-from ratelimits.database import promptly
+from ratelimits.auth.callers import Caller
+from ratelimits.core.database import promptly
 from ratelimits.errors import Error, Refusal
-from ratelimits.meters import LocalBuckets
+from ratelimits.limits.meters import LocalBuckets
 
 # The view spends none of the key's limits, so that a limited client can see why. It does run SQL.
 READS_PER_SECOND, READ_BURST = 20, 100

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from l2b import slots
+from l2b.counting import slots
 from l2b.models import Booking, Dimension
 from l2b.models.overrides import Kind, Override
 from l2b.policy import Measure, Standing, State, Terms, advance

@@ -13,11 +13,13 @@ from django.db import transaction
 from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 
-from ratelimits import days, redis_keys
+from ratelimits.core import clock
+from ratelimits.core import redis_keys
 from ratelimits.conf import conf
 from ratelimits.models import Account, ApiKey, Environment, Revision
 from ratelimits.models.keys import digest_of
-from ratelimits.store import RedisUnavailable, urgent
+from ratelimits.core.redis import RedisUnavailable
+from ratelimits.core.redis import request_redis
 
 ENVIRONMENT_TAGS: dict[str, str] = {Environment.LIVE: "live", Environment.SANDBOX: "sbx"}
 MAX_OVERLAP = timedelta(days=30)
@@ -109,7 +111,7 @@ def check_expiry(expires_at: datetime | None) -> None:
 def announce_new_keys() -> None:
     """Tell workers that a key they do not know may be real, without waiting for their next poll."""
     with suppress(RedisUnavailable):
-        urgent.run("SET", redis_keys.KEYS_ISSUED, secrets.token_hex(8), "EX", 60)
+        request_redis.run("SET", redis_keys.KEYS_ISSUED, secrets.token_hex(8), "EX", 60)
 
 
 def _new_id() -> str:
@@ -127,7 +129,7 @@ def _give_new_secret(key: ApiKey) -> IssuedKey:
 
 
 def _places_taken(accounts: list[Account]) -> Counter[int]:
-    midnight = days.start_of(days.number_at(timezone.now().timestamp()))
+    midnight = clock.start_of(clock.number_at(timezone.now().timestamp()))
     keys = ApiKey.objects.filter(account__in=accounts).usable_at(midnight)
     return Counter(keys.values_list("account", flat=True))
 

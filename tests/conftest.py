@@ -13,15 +13,18 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from l2b import config, payments, sightings, waste
+from l2b.transfer import config
+from l2b.bookings import events
+from l2b.counting import unrecognised
+from l2b.counting import repeats
 from l2b.gate import idempotency
 from l2b.site import servers
 from l2b.site.processes import Supervisor
-from l2b.tally import tally
-from ratelimits import housekeeping
-from ratelimits.meters import Meter
-from ratelimits.mirrors import watcher
-from ratelimits.store import urgent
+from l2b.counting.buffer import call_counts
+from ratelimits.core import background
+from ratelimits.limits.meters import Meter
+from ratelimits.core.config_cache import watcher
+from ratelimits.core.redis import request_redis
 from tests.support.api import Api, example
 from tests.support.clock import Clock
 from tests.support.site import Site
@@ -65,18 +68,18 @@ def django_db_setup(private_servers, django_db_blocker):
 def db(django_db_setup, redis, monkeypatch):
     """Replaces pytest-django's, whose transaction would hide commits from triggers and other processes."""
     # Tests do the background chores themselves, at known moments.
-    monkeypatch.setattr(housekeeping, "start", lambda: None)
+    monkeypatch.setattr(background, "start", lambda: None)
     # A busy test machine is not an outage.
-    monkeypatch.setattr(urgent, "timeout", 5)
+    monkeypatch.setattr(request_redis, "timeout", 5)
     watcher.poll()
     yield
-    tally.reset()
-    waste.flush()
-    sightings.unknown_carriers.flush()
-    sightings.unlisted_paths.flush()
-    payments.backlog.forget()
+    call_counts.reset()
+    repeats.flush()
+    unrecognised.unknown_carriers.flush()
+    unrecognised.unlisted_paths.flush()
+    events.backlog.forget()
     idempotency._waiting.clear()
-    urgent.is_down = False
+    request_redis.is_down = False
     redis.flushall()
     tables = set(connection.introspection.table_names()) - MADE_BY_MIGRATIONS
     with connection.cursor() as cursor:

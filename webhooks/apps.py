@@ -8,4 +8,6 @@ class WebhooksConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from webhooks import checks, doorbell, wording  # noqa: F401
+        from webhooks import checks  # noqa: F401
+        from webhooks import wakeup  # noqa: F401
+        from webhooks import wording  # noqa: F401

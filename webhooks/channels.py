@@ -14,7 +14,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from ratelimits.models import Client
-from webhooks import doorbell, outbox, targets, wording
+from webhooks import wakeup
+from webhooks import outbox
+from webhooks import targets
+from webhooks import wording
 from webhooks.conf import conf
 from webhooks.events import Event
 from webhooks.mailer import mail_is_set_up
@@ -87,7 +90,7 @@ def resend(delivery: Delivery) -> None:
     Delivery.objects.filter(pk=delivery.pk).update(
         status=Delivery.Status.PENDING, due_at=timezone.now(), tries=0, resends=F("resends") + 1
     )
-    transaction.on_commit(doorbell.ring)
+    transaction.on_commit(wakeup.ring)
 
 
 def rotate_secret(channel: Channel, overlap: timedelta = SECRET_OVERLAP) -> str:

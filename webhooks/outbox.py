@@ -10,8 +10,8 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from ratelimits import bulk
-from webhooks import doorbell
+from ratelimits.core import bulk
+from webhooks import wakeup
 from webhooks.events import Event
 from webhooks.models import Channel, Delivery, Occasion
 
@@ -82,7 +82,7 @@ def _write(news: Sequence[tuple[Event, Sequence[Channel]]]) -> int:
         rows += [row | {"channel_id": channel.pk} for channel in channels]
     if rows:
         bulk.insert(Delivery, rows)
-        transaction.on_commit(doorbell.ring)
+        transaction.on_commit(wakeup.ring)
     return len(rows)
 
 

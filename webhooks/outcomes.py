@@ -9,12 +9,12 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from ratelimits import bulk
+from ratelimits.core import bulk
 from webhooks import channels, outbox, wording
 from webhooks.events import Event
 from webhooks.models import Attempt, Channel, Delivery
 from webhooks.transports.base import Due, Failure, Verdict
-from webhooks.turns import Turn
+from webhooks.leases import Turn
 
 logger = logging.getLogger("l2b.webhooks")
 

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from l2b import ledger
+from l2b.bookings import ledger
 from l2b.admin.pages import LargeTable
 from l2b.admin.read_only import ReadOnly
 from l2b.admin.transfer import Transferable

@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
-from l2b import sightings
+from l2b.counting import unrecognised
 from l2b.admin.transfer import Transferable
 from l2b.models import Carrier
 from l2b.models.carriers import CarrierRatio
@@ -27,7 +27,7 @@ class CarrierAdmin(Transferable, admin.ModelAdmin[Carrier]):
         return rows, counts, forbidden - {CarrierRatio._meta.verbose_name}, protected
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        unknown = sightings.unknown_carriers.latest()
+        unknown = unrecognised.unknown_carriers.latest()
         for code in Carrier.objects.filter(code__in=[code for code in unknown if code.isalnum()]):
             del unknown[code.code]
         return super().changelist_view(request, {"heading": "Unknown codes in traffic", "sightings": unknown})

@@ -8,13 +8,13 @@ from django.db.models import F, QuerySet, Sum
 from django.db.models.functions import Greatest
 from django.http import HttpRequest, HttpResponse
 
-from l2b import contracts
+from l2b.evaluation import contracts
 from l2b.admin.pages import STYLES, render_page, viewed_row
 from l2b.admin.read_only import ReadOnly
-from l2b.console import charts
+from l2b.admin.console import charts
 from l2b.models.carriers import CarrierRatio
 from l2b.templatetags.l2b_console import figure, gauge
-from ratelimits import days
+from ratelimits.core import clock
 
 MOST_CLIENTS = 100
 RATIO = F("requests") * 1.0 / Greatest("paid_orders", 1)
@@ -59,7 +59,7 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
         # The stored totals are an evaluation behind, and must agree with the rows below them.
         total.requests = sum(share.requests for share in shares)
         total.paid_orders = sum(share.paid_orders for share in shares)
-        first_day = days.date_of(contracts.first_day_of(carrier, now))
+        first_day = clock.date_of(contracts.first_day_of(carrier, now))
         by_day = contracts.calls_since(first_day).filter(carrier=carrier.code).values_list("day")
         calls = by_day.annotate(Sum("live"), saved=Sum(F("degraded") + F("rejected")))
         return render_page(

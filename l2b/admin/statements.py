@@ -13,7 +13,7 @@ from l2b import retention, statements
 from l2b.admin.read_only import ReadOnly
 from l2b.admin.transfer import list_shown
 from l2b.models.totals import AccountStatement, DailyCount
-from ratelimits import days
+from ratelimits.core import clock
 
 
 def _month(request: HttpRequest) -> date:
@@ -97,5 +97,5 @@ class DailyCountAdmin(ReadOnly, admin.ModelAdmin[DailyCount]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DailyCount]:
         # The day that pruning has reached is only partly summed.
-        reached = days.date_of(days.number_at(retention.detail_since(timezone.now()).timestamp()))
+        reached = clock.date_of(clock.number_at(retention.detail_since(timezone.now()).timestamp()))
         return DailyCount.objects.filter(day__lt=reached)

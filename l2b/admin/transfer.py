@@ -15,9 +15,10 @@ from django.urls import URLPattern, path, re_path
 
 from l2b.audit.actors import acting_through
 from l2b.conf import MEGABYTE
-from l2b.sheets.date_order import DATE_ORDERS
-from l2b.sheets.reading import Source
-from l2b.sheets.writing import MOST_XLSX_ROWS, download
+from l2b.transfer.sheets.date_order import DATE_ORDERS
+from l2b.transfer.sheets.reading import Source
+from l2b.transfer.sheets.writing import MOST_XLSX_ROWS
+from l2b.transfer.sheets.writing import download
 from l2b.transfer.kind import Exportable, Kind, Report
 
 MOST_UPLOADED_BYTES = 32 * MEGABYTE

@@ -6,7 +6,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from l2b import config, presets
+from l2b.transfer import config
+from l2b import presets
 from l2b.models import Carrier
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from django.core.management.base import OutputWrapper
 
-from l2b import evaluation, slots, usage
+from l2b import evaluation
+from l2b.counting import slots
+from l2b import usage
 
 
 def run(options: dict[str, Any], out: OutputWrapper) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import OutputWrapper
 
-from l2b.config.exporting import export
+from l2b.transfer.config.exporting import export
 
 
 def run(options: dict[str, Any], out: OutputWrapper) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, OutputWrapper
 
-from l2b.sheets.date_order import DATE_ORDERS
-from l2b.sheets.reading import Source
+from l2b.transfer.sheets.date_order import DATE_ORDERS
+from l2b.transfer.sheets.reading import Source
 from l2b.transfer import KINDS
 
 BAR_WIDTH = 40

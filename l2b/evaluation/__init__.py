@@ -5,24 +5,31 @@ from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 
-from l2b import allowances, contracts, payments, signals, slots
-from l2b.evaluation.adoption import adopt_rules, settle_lapsed
+from l2b.bookings import allowances
+from l2b.evaluation import contracts
+from l2b.bookings import events
+from l2b.evaluation import signals
+from l2b.counting import slots
+from l2b.evaluation.apply_changes import adopt_rules
+from l2b.evaluation.apply_changes import settle_lapsed
 from l2b.evaluation.counts import accounts_by_id, in_batches, lock_accounts, move_counts
 from l2b.evaluation.review import Review
-from l2b.rulebook import rulebook
-from ratelimits import collector, readings
+from l2b.evaluation.rules import rulebook
+from ratelimits.core import collector
+from ratelimits.limits import readings
 from ratelimits.models import Account
-from ratelimits.store import patient, urgent
+from ratelimits.core.redis import background_redis
+from ratelimits.core.redis import request_redis
 
 __all__ = ["adopt_rules", "evaluate", "evaluate_batch", "prepare"]
 
 
 def prepare() -> list[list[int]]:
     """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
-    urgent.probe()  # a Celery worker has no background chore to end an outage
-    patient.ping()  # bookings may be waiting there, and none may be missed
-    payments.backlog.write_all()
-    payments.settle_confirmed(time.time())
+    request_redis.probe()  # a Celery worker has no background chore to end an outage
+    background_redis.ping()  # bookings may be waiting there, and none may be missed
+    events.backlog.write_all()
+    events.settle_confirmed(time.time())
     settle_lapsed(time.time())
     contracts.review(time.time())
     return in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))
@@ -31,7 +38,7 @@ def prepare() -> list[list[int]]:
 @collector.paused()
 def evaluate_batch(account_ids: Sequence[int], slot: int, now: float) -> Review:
     accounts = accounts_by_id(account_ids)
-    meters = allowances.recount(patient, {pk: account.limits for pk, account in accounts.items()}, now)
+    meters = allowances.recount(background_redis, {pk: account.limits for pk, account in accounts.items()}, now)
     move_counts(list(accounts))
     with transaction.atomic():
         lock_accounts(list(accounts))

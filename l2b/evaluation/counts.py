@@ -6,15 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from django.db import transaction
 from django.db.models import Count
 
-from l2b import slots
+from l2b.counting import slots
 from l2b.models import CountProgress, Dimension, SlotCount, UnidentifiedCalls
 from l2b.models.counts import CarrierDay
 from l2b.policy import State
-from l2b.tally import Outcome
-from ratelimits import bulk, days
+from l2b.counting.buffer import Outcome
+from ratelimits.core import bulk
+from ratelimits.core import clock
 from ratelimits.models import Account
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import Script, patient
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import Script
+from ratelimits.core.redis import background_redis
 
 TAKE_COUNTS = Script.load("l2b", "take_counts")
 
@@ -67,7 +69,7 @@ def move_counts(account_ids: Sequence[int]) -> None:
 @transaction.atomic
 def _move_one_batch(account_ids: Sequence[int]) -> list[int]:
     last_batches = lock_accounts(account_ids)
-    replies = patient.exchange(
+    replies = background_redis.exchange(
         [
             TAKE_COUNTS([AccountKeys(pk).counts, AccountKeys(pk).counts_in_transit], last_batch)
             for pk, last_batch in last_batches.items()
@@ -97,7 +99,7 @@ def add_counts(counts: Counts) -> None:
             unidentified[pk, _day_of(slot)] += outcomes.total()
     bulk.upsert(
         UnidentifiedCalls,
-        [{"account_id": pk, "day": days.date_of(day), "calls": n} for (pk, day), n in unidentified.items()],
+        [{"account_id": pk, "day": clock.date_of(day), "calls": n} for (pk, day), n in unidentified.items()],
         unique=["account_id", "day"],
         merge=bulk.ADD,
     )
@@ -120,7 +122,7 @@ def _add_to_carrier_days(counts: Counts) -> None:
             for outcome, calls in outcomes.items():
                 total[outcome] += calls
     rows = [
-        {"account_id": pk, "carrier": carrier, "day": days.date_of(day)} | total
+        {"account_id": pk, "carrier": carrier, "day": clock.date_of(day)} | total
         for (pk, carrier, day), total in totals.items()
     ]
     bulk.upsert(CarrierDay, rows, unique=["carrier", "day", "account_id"], merge=bulk.ADD)
@@ -128,7 +130,7 @@ def _add_to_carrier_days(counts: Counts) -> None:
 
 def _day_of(slot: int) -> int:
     """A slot that ends at midnight belongs to the day before."""
-    return days.number_at(slot - 1)
+    return clock.number_at(slot - 1)
 
 
 def ensure_dimension(account_id: int, carrier: str, action: str, slot: int) -> None:

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Q
 
-from l2b import decisions, signals, slots
-from l2b.decisions import Decision
+from l2b.evaluation import decisions
+from l2b.evaluation import signals
+from l2b.counting import slots
+from l2b.evaluation.decisions import Decision
 from l2b.evaluation import records, windows
 from l2b.evaluation.records import Record
 from l2b.models import AppliedTerms, Dimension, Snapshot
@@ -31,10 +33,13 @@ from l2b.policy import (
     resume,
 )
 from l2b.policy.terms import WINDOW_HOURS
-from l2b.rulebook import Rulebook, Ruling
-from ratelimits import bulk
+from l2b.evaluation.rules import Rulebook
+from l2b.evaluation.rules import Ruling
+from ratelimits.core import bulk
 from ratelimits.models import Account
-from ratelimits.store import RedisUnavailable, Store, patient
+from ratelimits.core.redis import RedisUnavailable
+from ratelimits.core.redis import Store
+from ratelimits.core.redis import background_redis
 
 logger = logging.getLogger("l2b.evaluation")
 
@@ -70,7 +75,7 @@ class Step(NamedTuple):
 
 class Review:
     def __init__(
-        self, accounts: Mapping[int, Account], rules: Rulebook, now: float, redis: Store = patient
+        self, accounts: Mapping[int, Account], rules: Rulebook, now: float, redis: Store = background_redis
     ) -> None:
         self._redis = redis
         self.accounts = accounts

@@ -8,7 +8,7 @@ from django.db.models import Count, Sum
 
 from l2b.evaluation.records import Record
 from l2b.models import Booking, SlotCount
-from ratelimits.bulk import among
+from ratelimits.core.bulk import among
 
 
 def totals(hours: Mapping[Record, int], end: datetime) -> dict[int, tuple[int, int]]:

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from isal import igzip, igzip_lib
 
 from l2b.conf import conf
-from l2b.gate import documents
+from l2b.formats import documents
 from ratelimits.errors import Error, Refusal
 
 HEAVY_DIGITS = 5  # a length of 100,000 bytes or more

@@ -7,23 +7,25 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from l2b import ledger, payments
+from l2b.bookings import ledger
+from l2b.bookings import events
 from l2b.audit import entries as audit
 from l2b.expressions import Expression, is_true
-from l2b.gate.answers import Answer
+from l2b.formats.responses import ResponseBody
 from l2b.gate.facts import Facts
 from l2b.gate.state import CallState
 from l2b.gate.tokens import as_text
 from l2b.models.bookings import REFERENCE_LENGTH, Booking, BookingAttempt
-from l2b.payments import Kind, News
-from l2b.references import stem
+from l2b.bookings.events import Kind
+from l2b.bookings.events import BookingEvent
+from l2b.bookings.references import stem
 from ratelimits.errors import NotSent
 from ratelimits.models.idempotency import IdempotencyRecord, resolved
 
 logger = logging.getLogger("l2b.ledger")
 
 
-def reference_in(expression: Expression, readings: Iterable[Facts], answer: Answer | None = None) -> str:
+def reference_in(expression: Expression, readings: Iterable[Facts], answer: ResponseBody | None = None) -> str:
     response = answer.document if answer and "response" in expression.names else None
     values = (value for facts in readings for value in expression.candidates(facts | {"response": response}))
     return next(filter(None, map(_storable, values)), "")
@@ -34,7 +36,7 @@ def _storable(value: Any) -> str:
     return as_text(value).replace("\0", "")[:REFERENCE_LENGTH]
 
 
-def as_the_upstream_spells(reference: str, answer: Answer) -> str:
+def as_the_upstream_spells(reference: str, answer: ResponseBody) -> str:
     fields = answer.document if isinstance(answer.document, dict) else {}
     alike = [text for text in map(_storable, fields.values()) if stem(text) == stem(reference)]
     return alike[0] if alike and reference not in alike else reference
@@ -54,7 +56,7 @@ def leaves_it_open(call: CallState) -> bool:
     return endpoint.reads_response and not (call.answer.is_json or call.answer.is_empty)
 
 
-def is_found(expression: Expression | None, answer: Answer) -> bool:
+def is_found(expression: Expression | None, answer: ResponseBody) -> bool:
     return expression is not None and is_true(answer.find(expression))
 
 
@@ -64,10 +66,10 @@ class Attempt:
     def __init__(self, call: CallState, booking: Expression) -> None:
         self.booking = booking
         reference, due = reference_in(booking, call.readings), call.now + call.endpoint.answer_seconds
-        self.news = News(
+        self.news = BookingEvent(
             Kind.ATTEMPTED, call.caller.account_id, reference, call.carrier, call.now, str(uuid.uuid4()), due
         )
-        self.was_queued = payments.report(self.news)
+        self.was_queued = events.report(self.news)
 
     def end(self, call: CallState, succeeded: bool) -> None:
         reference = reference_in(self.booking, call.readings, call.answer)
@@ -85,12 +87,12 @@ class Attempt:
         else:
             kind = Kind.DECLINED
         news = self.news._replace(kind=kind, reference=reference, carrier=call.carrier, at=call.now)
-        payments.report(news, after_backlog=self.was_queued)
+        events.report(news, after_backlog=self.was_queued)
 
 
 def cancel(call: CallState, cancellation: Expression) -> None:
     if reference := reference_in(cancellation, call.readings, call.answer):
-        payments.report(News(Kind.CANCELLED, call.caller.account_id, reference, "", call.now))
+        events.report(BookingEvent(Kind.CANCELLED, call.caller.account_id, reference, "", call.now))
     else:
         logger.error("A cancellation succeeded, but its route's expression found no reference.")
 

@@ -13,15 +13,24 @@ from collections.abc import Callable
 from django.core.handlers.exception import response_for_exception
 from django.http import HttpRequest, HttpResponse
 
-from l2b import waste
+from l2b.counting import repeats
 from l2b.expressions import is_true
-from l2b.gate import bodies, booking, charging, clues, control, facts, heads, idempotency, learning
+from l2b.gate import bodies
+from l2b.gate import booking
+from l2b.gate import charging
+from l2b.gate import clues
+from l2b.gate import control
+from l2b.gate import facts
+from l2b.gate import headers
+from l2b.gate import idempotency
+from l2b.gate import learning
 from l2b.gate.state import CallState
-from l2b.tally import Outcome, tally
-from ratelimits.callers import Caller
-from ratelimits.database import return_to_pool
+from l2b.counting.buffer import Outcome
+from l2b.counting.buffer import call_counts
+from ratelimits.auth.callers import Caller
+from ratelimits.core.database import return_to_pool
 from ratelimits.errors import Error, NotSent, Refusal
-from ratelimits.keyring import keyring
+from ratelimits.auth.keyring import keyring
 
 logger = logging.getLogger("l2b.gate")
 
@@ -49,7 +58,7 @@ class Call(CallState):
         """The gate's own answer, or None if the call goes live. Then `settle` must follow."""
         request, endpoint = self.request, self.endpoint
         try:
-            heads.check_length(request.META)
+            headers.check_length(request.META)
             caller = self.identify()
             caller.check_address(request.META)
         except Refusal as refusal:
@@ -133,7 +142,7 @@ class Call(CallState):
             _without_fail(return_to_pool)
         if self.claim:
             _without_fail(self._end_claim, self.claim)
-        if endpoint.teaches or not succeeded or self.is_watched or self.caller.is_sandbox:
+        if endpoint.learns_tokens or not succeeded or self.is_watched or self.caller.is_sandbox:
             _without_fail(self._learn, succeeded)
         if self.attempt:
             _without_fail(self.attempt.end, self, succeeded)
@@ -165,14 +174,14 @@ class Call(CallState):
     def _finish(self, response: HttpResponse) -> HttpResponse:
         caller, action, outcome = self.caller, self.endpoint.action, self.outcome
         if self.admission:
-            heads.add_limits(response, caller.meter, self.admission)
+            headers.add_limits(response, caller.meter, self.admission)
         if action and self.carrier:
-            heads.add_decision(response, self.decision, outcome)
+            headers.add_decision(response, self.decision, outcome)
         if action and outcome:
             for carrier in self.suspects if self.went_live and self.suspects else [self.carrier]:
-                tally.count(caller.account_id, carrier, action, outcome, self.now)
+                call_counts.count(caller.account_id, carrier, action, outcome, self.now)
             if self.is_watched:
-                waste.note(caller.account_id, caller.key_id, self.carrier, action, self.fingerprint, self.now)
+                repeats.note(caller.account_id, caller.key_id, self.carrier, action, self.fingerprint, self.now)
         return response
 
 

@@ -7,16 +7,21 @@ from typing import Any
 
 from django.db import Error as DatabaseError
 
-from l2b import allowances, decisions
+from l2b.bookings import allowances
+from l2b.evaluation import decisions
 from l2b.gate import tokens
 from l2b.gate.state import CallState
 from l2b.policy import Mode, State
-from l2b.rulebook import rulebook
-from ratelimits.database import promptly
+from l2b.evaluation.rules import rulebook
+from ratelimits.core.database import promptly
 from ratelimits.errors import Refusal
-from ratelimits.meters import Admission, Verdict
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import Command, Packed, RedisUnavailable, urgent
+from ratelimits.limits.meters import Admission
+from ratelimits.limits.meters import Verdict
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import Command
+from ratelimits.core.redis import Packed
+from ratelimits.core.redis import RedisUnavailable
+from ratelimits.core.redis import request_redis
 
 
 def charge(call: CallState, *, request: bool, search: bool) -> None:
@@ -31,7 +36,7 @@ def charge(call: CallState, *, request: bool, search: bool) -> None:
     if wants_watched := endpoint.is_search and endpoint.learn:
         commands.append(("HGET", keys.decisions, decisions.WATCHED_CARRIERS))
     try:
-        found = urgent.exchange(commands)
+        found = request_redis.exchange(commands)
         admission = Admission._make(found.pop(0))
         if admission.verdict == Verdict.RECOUNT_BOOKINGS:
             admission = _charge_after_recount(call, request)
@@ -85,14 +90,14 @@ def check_first(call: CallState) -> None:
 def _charge_after_recount(call: CallState, request: bool) -> Admission:
     caller, is_counted = call.caller, False
     with suppress(DatabaseError):
-        promptly(partial(allowances.recount, urgent, {caller.account_id: caller.limits}, call.now))
+        promptly(partial(allowances.recount, request_redis, {caller.account_id: caller.limits}, call.now))
         is_counted = True
     if is_counted:
-        admission = Admission(*urgent.run(*caller.meter.charge(request=request, search=True)))
+        admission = Admission(*request_redis.run(*caller.meter.charge(request=request, search=True)))
         if admission.verdict != Verdict.RECOUNT_BOOKINGS:
             return admission
     # An allowance is not enforced until its bookings are known.
-    return Admission(*urgent.run(*caller.meter.charge(request=request, search=True, capped=False)))
+    return Admission(*request_redis.run(*caller.meter.charge(request=request, search=True, capped=False)))
 
 
 @lru_cache(maxsize=16_384)

@@ -9,11 +9,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
-from l2b import slots
-from l2b.gate import charging, degraded
+from l2b.counting import slots
+from l2b.gate import charging
+from l2b.reuse import degraded
 from l2b.gate.state import CallState
 from l2b.policy import OnMiss
-from l2b.tally import Outcome
+from l2b.counting.buffer import Outcome
 from ratelimits.errors import Error, Refusal
 
 logger = logging.getLogger("l2b.gate")

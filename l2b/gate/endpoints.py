@@ -7,7 +7,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from l2b.expressions import Expression, check_roots
-from l2b.gate.spelling import Spelling, fold
+from l2b.formats.spelling import Spelling
+from l2b.formats.spelling import fold
 from l2b.policy import Action
 
 DEFAULT_TOKEN_SECONDS = 6 * 3600
@@ -91,8 +92,8 @@ class Endpoint:
         )
         self.spelling = Spelling(names - {"body"})
         self.body_fields = {fold(name): name for expression in on_request for name in expression.body_fields}
-        self.teaches = bool(response_carrier or learn)
-        self.reads_response = bool(success or self.teaches or unknown_outcome or "response" in names)
+        self.learns_tokens = bool(response_carrier or learn)
+        self.reads_response = bool(success or self.learns_tokens or unknown_outcome or "response" in names)
         # Such a call is never controlled, and its response is never kept.
         self.commits = action == Action.ORDER or bool(booking or cancellation)
         self.keeps_results = bool(action and degraded_seconds) and not (self.commits or self.requires_key)

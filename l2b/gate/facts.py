@@ -13,7 +13,8 @@ from django.http import HttpRequest
 
 from l2b.gate import bodies
 from l2b.gate.endpoints import Endpoint
-from l2b.gate.spelling import Spelling, fold
+from l2b.formats.spelling import Spelling
+from l2b.formats.spelling import fold
 from l2b.gate.tokens import as_text
 from ratelimits.errors import Error, Refusal
 

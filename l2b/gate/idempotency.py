@@ -14,14 +14,16 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from l2b import slots
-from l2b.gate import stored
+from l2b.counting import slots
+from l2b.reuse import stored
 from l2b.gate.state import CallState
-from ratelimits import housekeeping
-from ratelimits.callers import Caller
-from ratelimits.database import promptly, short_transaction
+from ratelimits.core import background
+from ratelimits.auth.callers import Caller
+from ratelimits.core.database import promptly
+from ratelimits.core.database import short_transaction
 from ratelimits.errors import Error, Refusal
-from ratelimits.mirrors import database_unavailable, watcher
+from ratelimits.core.config_cache import database_unavailable
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account
 from ratelimits.models.idempotency import KEY_LENGTH, IdempotencyRecord
 
@@ -195,6 +197,6 @@ def write_waiting() -> None:
             _waiting.remove(change)
 
 
-housekeeping.every(1, write_waiting)
+background.every(1, write_waiting)
 atexit.register(write_waiting)
-housekeeping.after_fork(_waiting.clear)
+background.after_fork(_waiting.clear)

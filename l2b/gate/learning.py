@@ -1,8 +1,10 @@
 """What a response teaches the gate: the call's carrier, its tokens, and a result to degrade to."""
 
-from l2b.gate import charging, degraded, tokens
+from l2b.gate import charging
+from l2b.reuse import degraded
+from l2b.gate import tokens
 from l2b.gate.state import CallState
-from ratelimits.store import Command
+from ratelimits.core.redis import Command
 
 
 def learn(call: CallState, succeeded: bool) -> list[Command]:

@@ -7,9 +7,9 @@ from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_asy
 from django.http import HttpRequest, HttpResponse
 
 from l2b.gate.call import Call
-from l2b.gate.marks import endpoint_of
+from l2b.embedding.decorators import endpoint_of
 from l2b.gate.view_calls import ViewCall
-from ratelimits import housekeeping
+from ratelimits.core import background
 from ratelimits.errors import Refusal
 
 # Where a request holds its call, from the moment its view is found marked until the gate has answered.
@@ -25,7 +25,7 @@ class GateMiddleware:
     sync_capable = async_capable = True
 
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
-        housekeeping.require_threads()
+        background.require_threads()
         self.get_response = get_response
         self.is_async = iscoroutinefunction(get_response)
         if self.is_async:
@@ -34,7 +34,7 @@ class GateMiddleware:
             self.process_view = self._process_view_async  # type: ignore[method-assign,assignment]
 
     def __call__(self, request: HttpRequest) -> Any:
-        housekeeping.start()
+        background.start()
         if self.is_async:
             return self._outlast_a_hang_up(request)
         return _settle(request, self.get_response(request))

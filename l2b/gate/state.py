@@ -7,18 +7,20 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.utils.functional import cached_property
 
-from l2b.decisions import UNKNOWN
-from l2b.gate import stored
-from l2b.gate.answers import Answer
+from l2b.evaluation.decisions import UNKNOWN
+from l2b.reuse import stored
+from l2b.formats.responses import ResponseBody
 from l2b.gate.clues import Clue
 from l2b.gate.endpoints import Endpoint
 from l2b.gate.facts import Facts
 from l2b.policy import Mode, State, Terms
-from l2b.tally import Outcome
-from ratelimits.callers import Caller
+from l2b.counting.buffer import Outcome
+from ratelimits.auth.callers import Caller
 from ratelimits.errors import Refusal
-from ratelimits.meters import Admission
-from ratelimits.store import Command, RedisUnavailable, urgent
+from ratelimits.limits.meters import Admission
+from ratelimits.core.redis import Command
+from ratelimits.core.redis import RedisUnavailable
+from ratelimits.core.redis import request_redis
 
 
 class CallState:
@@ -54,8 +56,8 @@ class CallState:
         return terms.mode == decision.mode == Mode.ENFORCE
 
     @cached_property
-    def answer(self) -> Answer:
-        return Answer(self.response)
+    def answer(self) -> ResponseBody:
+        return ResponseBody(self.response)
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -65,6 +67,6 @@ class CallState:
     def send(commands: list[Command]) -> list[Any]:
         """For commands that the call can do without."""
         try:
-            return urgent.exchange(commands) if commands else []
+            return request_redis.exchange(commands) if commands else []
         except RedisUnavailable:
             return []

@@ -4,19 +4,20 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from l2b import sightings
+from l2b.counting import unrecognised
 from l2b.conf import conf
-from l2b.gate.shelves import Shelf
+from l2b.reuse.bounded_hash import BoundedHash
 from l2b.models.carriers import SANDBOX_CARRIERS, normalise_code
-from l2b.rulebook import rulebook
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import Command, Script
+from l2b.evaluation.rules import rulebook
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import Command
+from ratelimits.core.redis import Script
 
 RECALL = Script.load("l2b", "recall")
 
 # Apart, so that a flood of searches cannot push out the token of an order waiting to be paid.
-FROM_SEARCHES = Shelf("search-tokens")
-FROM_OTHER_CALLS = Shelf("tokens")
+FROM_SEARCHES = BoundedHash("search-tokens")
+FROM_OTHER_CALLS = BoundedHash("tokens")
 
 
 def as_text(value: Any) -> str:
@@ -39,7 +40,7 @@ def known_carrier(value: Any, is_sandbox: bool) -> str:
     if code in carriers or (is_sandbox and code in SANDBOX_CARRIERS):
         return code
     if code:
-        sightings.unknown_carriers.note(code[:16])
+        unrecognised.unknown_carriers.note(code[:16])
     return ""
 
 
@@ -55,7 +56,7 @@ def learned(found: Any, default_carrier: str, is_sandbox: bool) -> dict[str, str
 
 
 def remember(
-    keys: AccountKeys, shelf: Shelf, carriers: Mapping[str, str], now: float, seconds: int
+    keys: AccountKeys, shelf: BoundedHash, carriers: Mapping[str, str], now: float, seconds: int
 ) -> Command:
     items = {_digest(token): carrier.encode() for token, carrier in carriers.items()}
     return shelf.put(keys, items, now, seconds, conf.max_tokens)

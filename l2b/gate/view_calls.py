@@ -6,10 +6,11 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 
-from l2b.gate import host_clients, marks
+from l2b.embedding import host_clients
+from l2b.embedding import decorators
 from l2b.gate.call import Call
 from l2b.gate.endpoints import Endpoint
-from ratelimits.callers import Caller
+from ratelimits.auth.callers import Caller
 
 
 class ViewCall(Call):
@@ -26,14 +27,14 @@ class ViewCall(Call):
     def admit(self) -> HttpResponse | None:
         is_options = self.request.method == "OPTIONS"
         # A view that does not tell methods apart would do its real work for OPTIONS.
-        if is_options and isinstance(self.endpoint, marks.protect):
+        if is_options and isinstance(self.endpoint, decorators.protect):
             return self._empty_options()
         try:
             answer = super().admit()
         except host_clients.NotLetIn as turned_away:
             answer = turned_away.response
         # A browser's preflight carries no credentials.
-        if is_options and answer is not None and answer.status_code == 401 and marks.class_of(self.view):
+        if is_options and answer is not None and answer.status_code == 401 and decorators.class_of(self.view):
             return self._empty_options()
         return answer
 
@@ -45,6 +46,6 @@ class ViewCall(Call):
 
     def _empty_options(self) -> HttpResponse:
         response = HttpResponse(content_type="text/plain")
-        if methods := marks.handlers_of(self.view):
+        if methods := decorators.handlers_of(self.view):
             response["Allow"] = ", ".join(methods)
         return response

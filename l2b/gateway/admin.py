@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 
-from l2b import sightings
+from l2b.counting import unrecognised
 from l2b.gateway.differences import from_presets
 from l2b.gateway.models import Route, Upstream
 from ratelimits.admin.secrets import HidesSecrets
@@ -37,7 +37,7 @@ class RouteAdmin(admin.ModelAdmin[Route]):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         seen = {
             "heading": "Unlisted paths that partners called",
-            "sightings": sightings.unlisted_paths.latest(),
+            "sightings": unrecognised.unlisted_paths.latest(),
             "differences": from_presets(),
         }
         return super().changelist_view(request, seen)

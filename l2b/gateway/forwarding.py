@@ -19,8 +19,8 @@ from l2b.gate.endpoints import Endpoint
 from l2b.gateway import headers
 from l2b.gateway.models import Upstream
 from l2b.waiting import release_database
-from ratelimits import housekeeping
-from ratelimits.callers import Caller
+from ratelimits.core import background
+from ratelimits.auth.callers import Caller
 from ratelimits.errors import Error, NotSent, Refusal
 
 logger = logging.getLogger("l2b.gateway")
@@ -138,4 +138,4 @@ def _client(*, reuses_connections: bool) -> SyncClient:
     return builder.connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT).build()
 
 
-housekeeping.after_fork(_client.cache_clear)
+background.after_fork(_client.cache_clear)

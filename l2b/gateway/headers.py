@@ -10,8 +10,8 @@ from pyreqwest.http import HeaderMap
 from l2b.gate import bodies, idempotency
 from l2b.gate.endpoints import Endpoint
 from l2b.gateway.models import Upstream
-from ratelimits.addresses import client_address
-from ratelimits.callers import Caller
+from ratelimits.auth.addresses import client_address
+from ratelimits.auth.callers import Caller
 from ratelimits.conf import conf
 
 HOP_BY_HOP = {

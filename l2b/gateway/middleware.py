@@ -6,7 +6,7 @@ from l2b.gate.call import Call
 from l2b.gateway.paths import RESERVED
 from l2b.gateway.routing import routes
 from l2b.gateway.views import ForwardView
-from ratelimits import housekeeping
+from ratelimits.core import background
 from ratelimits.errors import Refusal
 
 
@@ -14,12 +14,12 @@ class GatewayMiddleware:
     """Answers listed routes. Put it first, and they skip the middleware that only browsers need."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        housekeeping.require_threads()
+        background.require_threads()
         self.get_response = get_response
         self.view = ForwardView.as_view()
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        housekeeping.start()
+        background.start()
         path = request.path_info
         try:
             match = None if RESERVED.match(path) else routes.current.find(request.method or "", path)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from l2b.gate.endpoints import Endpoint
 from l2b.gateway.models import METHODS, Route, Upstream
 from l2b.gateway.paths import PARAMETER, UNSAFE_SEGMENT
-from ratelimits.mirrors import Mirror
+from ratelimits.core.config_cache import ConfigCache
 
 
 class Match(NamedTuple):
@@ -59,4 +59,4 @@ class RouteTable:
         return (method for method in METHODS if self.find(method, path))
 
 
-routes = Mirror("routes", lambda: RouteTable(Route.objects.select_related("upstream")))
+routes = ConfigCache("routes", lambda: RouteTable(Route.objects.select_related("upstream")))

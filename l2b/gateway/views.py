@@ -3,8 +3,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from rest_framework.request import Request
 
-from l2b import sightings
-from l2b.gate.drf import PartnerView, caller_of
+from l2b.counting import unrecognised
+from l2b.embedding.drf import PartnerView
+from l2b.embedding.drf import caller_of
 from l2b.gate.endpoints import Endpoint
 from l2b.gateway.forwarding import forward
 from l2b.gateway.routing import Match, routes
@@ -40,7 +41,7 @@ class ForwardView(PartnerView):
 def unlisted(request: HttpRequest) -> HttpResponse:
     """Whatever a partner calls that neither a route nor a view answers."""
     path = request.path_info
-    sightings.unlisted_paths.note(f"{request.method} {path}")
+    unrecognised.unlisted_paths.note(f"{request.method} {path}")
     if methods := list(routes.current.methods_of(path)):
         response = Refusal(Error.METHOD_NOT_ALLOWED, f"Use {' or '.join(methods)} on this path.").response(
             request

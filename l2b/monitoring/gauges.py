@@ -9,15 +9,16 @@ from django.db.models import Count, Min
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from l2b import payments
+from l2b.bookings import events
 from l2b.models import Booking, BookingAttempt, Dimension
 from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import State
-from ratelimits import redis_keys
-from ratelimits.database import promptly
+from ratelimits.core import redis_keys
+from ratelimits.core.database import promptly
 from ratelimits.models import Account
 from ratelimits.models.idempotency import IdempotencyRecord
-from ratelimits.store import RedisUnavailable, urgent
+from ratelimits.core.redis import RedisUnavailable
+from ratelimits.core.redis import request_redis
 from webhooks.models import Channel, Delivery
 
 
@@ -28,7 +29,7 @@ class Gauges(Collector):
         except RedisUnavailable:
             from_redis = []
         try:
-            from_postgres = [] if payments.backlog.is_stuck else list(_from_postgres(time.time()))
+            from_postgres = [] if events.backlog.is_stuck else list(_from_postgres(time.time()))
         except DatabaseError:
             from_postgres = []
         yield GaugeMetricFamily("l2b_redis_up", "Whether Redis takes this node's writes.", bool(from_redis))
@@ -40,8 +41,8 @@ class Gauges(Collector):
 
 
 def _from_redis() -> Iterator[Metric]:
-    urgent.check()
-    backlog = urgent.run("LLEN", redis_keys.LEDGER_BACKLOG)
+    request_redis.check()
+    backlog = request_redis.run("LLEN", redis_keys.LEDGER_BACKLOG)
     yield GaugeMetricFamily("l2b_ledger_backlog", "News of payments that waits for PostgreSQL.", backlog)
 
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from l2b.monitoring.conf import conf
 from l2b.monitoring.logs import current_request
 from l2b.monitoring.traffic import finished
-from ratelimits.store import urgent
+from ratelimits.core.redis import request_redis
 
 access_log = logging.getLogger("l2b.access")
 
@@ -32,7 +32,7 @@ class MonitoringMiddleware:
         headers.setdefault("X-Request-Id", request_id)
         if conf.metrics_token:
             method, path, view = request.method or "", request.path_info, request.resolver_match
-            finished.append((method, path, view, status, headers, seconds, urgent.is_down))
+            finished.append((method, path, view, status, headers, seconds, request_redis.is_down))
         if conf.access_log:
             extra = {"request": request, "status_code": status, "milliseconds": round(seconds * 1000, 1)}
             access_log.info("Answered.", extra=extra)

@@ -16,7 +16,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from l2b.monitoring.naming import route_of
-from ratelimits import housekeeping
+from ratelimits.core import background
 
 # Method, path, view, status, the response's headers, seconds taken, and whether Redis was down.
 Finished = tuple[str, str, ResolverMatch | None, int, ResponseHeaders, float, bool]
@@ -72,6 +72,6 @@ def _label(route: str) -> str:
 
 _duration_of = cache(DURATION.labels)
 
-housekeeping.every(0.25, count)
+background.every(0.25, count)
 atexit.register(count)
-housekeeping.after_fork(finished.clear)
+background.after_fork(finished.clear)

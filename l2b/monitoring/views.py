@@ -8,9 +8,9 @@ from l2b.monitoring import traffic
 from l2b.monitoring.conf import conf
 from l2b.monitoring.gauges import Gauges
 from ratelimits.errors import Error, Refusal
-from ratelimits.keyring import bearer_secret
-from ratelimits.mirrors import watcher
-from ratelimits.store import urgent
+from ratelimits.auth.keyring import bearer_secret
+from ratelimits.core.config_cache import watcher
+from ratelimits.core.redis import request_redis
 
 WITHOUT_REDIS = "Redis is unavailable, so calls pass on local limits.\n"
 
@@ -31,7 +31,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
     except ProgrammingError:
         cause = "the database is not migrated"
     else:
-        return HttpResponse("ok\n" + (WITHOUT_REDIS if urgent.is_down else ""), content_type="text/plain")
+        return HttpResponse("ok\n" + (WITHOUT_REDIS if request_redis.is_down else ""), content_type="text/plain")
     message = f"This worker has not loaded its configuration, because {cause}."
     return Refusal(Error.SERVICE_UNAVAILABLE, message).response(request)
 

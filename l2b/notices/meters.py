@@ -5,13 +5,13 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from l2b import signals
+from l2b.evaluation import signals
 from l2b.notices.wording.meters import ALLOWANCE, QUOTA
 from l2b.usage import Usage
-from ratelimits import days
+from ratelimits.core import clock
 from ratelimits.models import Account, ApiKey
 from ratelimits.models.plans import PlanMode
-from ratelimits.readings import Reading
+from ratelimits.limits.readings import Reading
 from webhooks import outbox
 from webhooks.events import Event
 
@@ -22,7 +22,7 @@ THRESHOLDS = (100, 80)
 def announce(
     accounts: Mapping[int, Account], meters: Mapping[int, Reading], now: float, **signal: Any
 ) -> None:
-    today = days.number_at(now)
+    today = clock.number_at(now)
     usages = {accounts[pk]: Usage(accounts[pk].limits, reading, today) for pk, reading in meters.items()}
     outbox.enqueue([*_quotas(usages), *_allowances(usages)])
 
@@ -61,7 +61,7 @@ def _event(
         "environment": account.environment,
         "thresholdPercent": threshold,
         "enforced": usage.limits.mode == PlanMode.ENFORCE,
-        "day": days.date_of(usage.today).isoformat(),
+        "day": clock.date_of(usage.today).isoformat(),
     }
     once = f"{event_type}:{subject}:{usage.today}:{threshold}"
     return Event(event_type, data | figures, account.client, account.environment, once=once)

@@ -7,7 +7,7 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
-from l2b import signals
+from l2b.evaluation import signals
 from l2b.evaluation.review import Review, Step
 from l2b.notices.wording.transitions import STATE_CHANGED
 from l2b.policy import Measure, Mode, State, Terms, two_decimals

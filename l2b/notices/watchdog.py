@@ -8,12 +8,15 @@ from django.db import DatabaseError, connection, transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from l2b import signals, slots
+from l2b.evaluation import signals
+from l2b.counting import slots
 from l2b.usage import timestamp
-from ratelimits import bulk, housekeeping
+from ratelimits.core import bulk
+from ratelimits.core import background
 from ratelimits.models import Account
-from webhooks import outbox, turns
-from webhooks.courier import courier
+from webhooks import outbox
+from webhooks import leases
+from webhooks.dispatcher import dispatcher
 from webhooks.events import Data, Event, Message, Text, event_type
 from webhooks.models import Occasion
 
@@ -46,8 +49,8 @@ class Watchdog:
     def watch(self) -> None:
         try:
             self._announce_a_stall()
-            if turns.waiting_since(timezone.now() - UNATTENDED).exists():
-                courier.wake()
+            if leases.waiting_since(timezone.now() - UNATTENDED).exists():
+                dispatcher.wake()
         except DatabaseError:
             # The mirrors report the outage. Evaluation gets its time to catch up afterwards.
             self.watching_since = timezone.now()
@@ -62,7 +65,7 @@ class Watchdog:
         if is_too_old(last) and Account.objects.exists():
             data = {"lastEvaluatedAt": last and timestamp(last)}
             if outbox.enqueue([Event(STALLED, data, once=f"{STALLED}:{data['lastEvaluatedAt']}")]):
-                courier.wake()
+                dispatcher.wake()
 
 
 @event_type(STALLED, "Evaluation has stalled", for_clients=False)
@@ -84,4 +87,4 @@ def describe(data: Data) -> Message:
     )
 
 
-housekeeping.every(CHECK_SECONDS, Watchdog().watch)
+background.every(CHECK_SECONDS, Watchdog().watch)

@@ -7,7 +7,8 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
-from l2b import presets, sightings
+from l2b import presets
+from l2b.counting import unrecognised
 from l2b.gate.call import Call
 from l2b.gate.endpoints import Endpoint
 from l2b.sandbox.atlas import views as atlas
@@ -23,7 +24,7 @@ class SandboxCall(Call):
     def _read_request(self) -> None:
         # Refused here, a live key has spent nothing, and nothing is counted or noted in its ledger.
         if not self.caller.is_sandbox:
-            sightings.unlisted_paths.note(f"{self.request.method} {self.request.path_info}")
+            unrecognised.unlisted_paths.note(f"{self.request.method} {self.request.path_info}")
             message = "No live API is connected to this endpoint. Use a sandbox key, or ask the operator."
             raise Refusal(Error.NOT_FOUND, message)
         super()._read_request()

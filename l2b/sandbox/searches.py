@@ -13,7 +13,7 @@ from l2b.sandbox.models import Search
 from l2b.sandbox.offers import Form, Offer
 from l2b.sandbox.shop import Shop
 from ratelimits.errors import Error, NotSent
-from ratelimits.store import urgent
+from ratelimits.core.redis import request_redis
 
 PATIENCE_SECONDS = 120
 POLL_FAILURES = (Failure.SEARCH_NOT_FOUND, Failure.SEARCH_TIMED_OUT)
@@ -24,7 +24,7 @@ def start(shop: Shop, form: Form, query: inventory.Query) -> str:
     search = Search.objects.add(
         account_id=shop.account_id, created_at=shop.now, form=form.name, query=inventory.pack_query(query)
     )
-    if urgent.is_down:
+    if request_redis.is_down:
         # The broker is usually the same Redis, and would keep the partner waiting.
         tasks.run_search(search.pk)
         return search.reference

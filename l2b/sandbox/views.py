@@ -9,12 +9,15 @@ from django.utils import timezone
 from rest_framework.request import Request
 
 from l2b.gate import bodies
-from l2b.gate.drf import PartnerView, caller_of, problems_in
+from l2b.embedding.drf import PartnerView
+from l2b.embedding.drf import caller_of
+from l2b.embedding.drf import problems_in
 from l2b.sandbox.failures import Declined, Failure
 from l2b.sandbox.fields import Body
 from l2b.sandbox.shop import Shop
 from ratelimits.errors import NotSent, Refusal
-from ratelimits.mirrors import DATABASE_OUTAGE, database_unavailable
+from ratelimits.core.config_cache import DATABASE_OUTAGE
+from ratelimits.core.config_cache import database_unavailable
 
 MOST_PROBLEMS, LONGEST_PROBLEM = 5, 200
 

@@ -36,6 +36,6 @@ class Connection(psycopg.Connection[Any]):
 
 
 def _database_is_down() -> bool:
-    from ratelimits.mirrors import watcher  # it loads models
+    from ratelimits.core.config_cache import watcher  # it loads models
 
     return watcher.database_is_down

@@ -7,7 +7,7 @@ from django.views import defaults
 
 from l2b.site.pages import is_page
 from ratelimits.errors import Error, Refusal
-from ratelimits.mirrors import DATABASE_OUTAGE
+from ratelimits.core.config_cache import DATABASE_OUTAGE
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

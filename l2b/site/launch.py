@@ -24,7 +24,7 @@ from l2b.site.data import DataFolder
 from l2b.site.demo import Demo
 from l2b.site.environment import as_in_url
 from l2b.site.processes import Process, Supervisor
-from ratelimits.store import patient
+from ratelimits.core.redis import background_redis
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # A thread waits out each upstream call, and they are made only as needed.
@@ -116,7 +116,7 @@ def _start_stores(supervisor: Supervisor, data: DataFolder) -> None:
         servers.start_postgres(supervisor, data)
     if not os.environ.get("REDIS_URL"):
         servers.start_redis(supervisor, data)
-    patient.ping()
+    background_redis.ping()
     call_command("migrate", verbosity=0, skip_checks=False)
 
 

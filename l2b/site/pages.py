@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 
-from ratelimits.addresses import Networks
+from ratelimits.auth.addresses import Networks
 from ratelimits.conf import conf
 
 PAGES = re.compile(r"(?:admin|portal|static)(?:/|\Z)|\Z")

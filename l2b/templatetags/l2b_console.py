@@ -8,13 +8,13 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from l2b.console import charts
-from l2b.console.overview import Overview
+from l2b.admin.console import charts
+from l2b.admin.console.overview import Overview
 from l2b.models import Dimension
 from l2b.models.overrides import Kind
 from l2b.policy import two_decimals
-from l2b.trials import Trial
-from l2b.trials.courses import Course
+from l2b.evaluation.trials import Trial
+from l2b.evaluation.trials.timelines import Timeline
 
 register = template.Library()
 
@@ -79,7 +79,7 @@ def gauge(percent: float | Decimal, tone: str) -> SafeString:
 
 
 @register.filter
-def timeline(course: Course, trial: Trial) -> SafeString:
+def timeline(course: Timeline, trial: Trial) -> SafeString:
     spans = set()
     for episode in course.episodes:
         left, right = (

@@ -10,18 +10,21 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from l2b import ledger
+from l2b.bookings import ledger
 from l2b.audit import entries
 from l2b.models import Booking, Carrier
 from l2b.models.bookings import REFERENCE_LENGTH
 from l2b.models.carriers import normalise_code
-from l2b.sheets.damage import damage_to
-from l2b.sheets.date_order import DateOrder, OrderUnknown
-from l2b.sheets.header import Layout
-from l2b.sheets.moments import Moments
-from l2b.sheets.reading import Problems, Row, Source
-from l2b.sheets.writing import Rows
-from l2b.streaming import stream
+from l2b.transfer.sheets.damage import damage_to
+from l2b.transfer.sheets.date_order import DateOrder
+from l2b.transfer.sheets.date_order import OrderUnknown
+from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.dates import Moments
+from l2b.transfer.sheets.reading import Problems
+from l2b.transfer.sheets.reading import Row
+from l2b.transfer.sheets.reading import Source
+from l2b.transfer.sheets.writing import Rows
+from l2b.transfer.streaming import stream
 from l2b.transfer.accounts import Accounts
 from l2b.transfer.kind import Exportable, Report
 from ratelimits.models import Environment

@@ -3,9 +3,10 @@
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from l2b.sheets.damage import damage_to
-from l2b.sheets.header import Layout
-from l2b.sheets.reading import Problems, Source
+from l2b.transfer.sheets.damage import damage_to
+from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.reading import Problems
+from l2b.transfer.sheets.reading import Source
 from l2b.transfer.accounts import Accounts
 from l2b.transfer.kind import Kind, Report
 from ratelimits.issuing import KeysNotImported, import_keys

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from django.db.models import Model, QuerySet
 
-from l2b.sheets.header import Layout
-from l2b.sheets.reading import Source
-from l2b.sheets.writing import Rows
+from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.reading import Source
+from l2b.transfer.sheets.writing import Rows
 
 
 class Report(NamedTuple):

@@ -23,7 +23,7 @@ from portal import access, team
 from portal.mail import can_mail_links, public_link, send
 from portal.models import Invitation, Membership
 from portal.responses import DOOR, explain
-from ratelimits.meters import LocalBuckets
+from ratelimits.limits.meters import LocalBuckets
 
 LOGIN = "l2b_portal:login"
 SECONDS_BETWEEN_RESET_MAILS = 300

@@ -14,18 +14,20 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from l2b import overrides, slots, waste
+from l2b import overrides
+from l2b.counting import slots
+from l2b.counting import repeats
 from l2b.conf import conf
 from l2b.models import Carrier, Dimension
 from l2b.models.dimensions import Reason
 from l2b.policy import Action, Measure, Mode, OnMiss, Standing, State
 from l2b.policy.states import SEVERITY
-from l2b.sheets.writing import download
+from l2b.transfer.sheets.writing import download
 from portal import charts, history
 from portal.forecast import forecast
 from portal.views.base import ClientView, Page
 from ratelimits.models import Account, ApiKey
-from ratelimits.store import RedisUnavailable
+from ratelimits.core.redis import RedisUnavailable
 
 TREND = timedelta(hours=24)
 CHART_HOURS = {"6": 6, "24": 24, "48": 48}
@@ -156,10 +158,10 @@ class DimensionDetail(Page):
             ],
         }
 
-    def _waste(self, now: float) -> list[tuple[ApiKey, waste.Waste]] | None:
+    def _waste(self, now: float) -> list[tuple[ApiKey, repeats.Waste]] | None:
         """The most wasteful key first. None while Redis is down."""
         with suppress(RedisUnavailable):
-            by_key = waste.by_key(self.account.pk, self.dimension.carrier, self.dimension.action, now)
+            by_key = repeats.by_key(self.account.pk, self.dimension.carrier, self.dimension.action, now)
             rows = [(key, by_key[key.pk]) for key in self.account.keys.filter(pk__in=by_key)]
             return sorted(rows, key=lambda row: -row[1].repeats)
         return None

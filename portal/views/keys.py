@@ -12,11 +12,11 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from l2b import allowances
+from l2b.bookings import allowances
 from portal.mail import public_link
 from portal.views.base import Change, Page
 from ratelimits import issuing
-from ratelimits.addresses import client_address
+from ratelimits.auth.addresses import client_address
 from ratelimits.models import ApiKey
 
 

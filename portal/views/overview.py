@@ -6,16 +6,17 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from l2b import allowances, slots
+from l2b.bookings import allowances
+from l2b.counting import slots
 from l2b.policy import State
 from l2b.usage import Usage
 from portal import charts
 from portal.views import dimensions
 from portal.views.base import Page
-from ratelimits import days
+from ratelimits.core import clock
 from ratelimits.models import ApiKey
 from ratelimits.models.plans import PlanMode
-from ratelimits.store import urgent
+from ratelimits.core.redis import request_redis
 
 WORST_DIMENSIONS = 5
 MOST_ALERTS = 3
@@ -42,8 +43,8 @@ class Overview(Page):
         return {
             "limits": limits,
             "only_observes": limits.mode == PlanMode.OBSERVE,
-            "is_behind": urgent.is_down,
-            "until_midnight": days.start_of(usage.today + 1) - slots.as_datetime(now),
+            "is_behind": request_redis.is_down,
+            "until_midnight": clock.start_of(usage.today + 1) - slots.as_datetime(now),
             "card": self._card(usage),
             "quotas": [
                 quota | {"key": key} | _share(quota["used"], quota["limit"])
@@ -69,7 +70,7 @@ class Overview(Page):
             "leaving_bookings": reading.bookings[oldest],
             "remaining_tomorrow": self._at_midnight(usage).searches["remaining"],
             "days": [
-                bar | {"date": days.date_of(day), "searches": count, "bookings": reading.bookings[day]}
+                bar | {"date": clock.date_of(day), "searches": count, "bookings": reading.bookings[day]}
                 for day, count, bar in zip(usage.window, daily, charts.bars(daily), strict=True)
             ],
         }
@@ -78,7 +79,7 @@ class Overview(Page):
         """Without the oldest day, and without the grants that will have expired."""
         tomorrow, reading = usage.today + 1, usage.reading
         if usage.granted_searches:
-            lasting = allowances.granted_searches([self.account.pk], days.start_of(tomorrow).timestamp())
+            lasting = allowances.granted_searches([self.account.pk], clock.start_of(tomorrow).timestamp())
             granted = sum(amount for amount, _expiry in lasting.get(self.account.pk, ()))
             reading = replace(reading, granted_searches=granted)
         return replace(usage, reading=reading, today=tomorrow)

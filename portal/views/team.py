@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from portal import team
 from portal.models import EMAIL_LENGTH, Invitation, Membership
 from portal.views.base import Action, Change, Page
-from ratelimits.meters import LocalBuckets
+from ratelimits.limits.meters import LocalBuckets
 
 # For each client and worker, so that nobody can use the portal to flood a stranger.
 INVITATIONS_PER_HOUR = 30

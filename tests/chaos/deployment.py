@@ -13,7 +13,7 @@ from django.db import connection
 from l2b.models import Booking, BookingAttempt
 from l2b.site import launch, servers
 from l2b.site.data import DataFolder
-from ratelimits import redis_keys
+from ratelimits.core import redis_keys
 from ratelimits.models.idempotency import IdempotencyRecord
 from tests.support.faults import postgres_paused, postgres_read_only, tables_locked
 from tests.support.site import Partner, eventually, free_port

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from django.db.models import Max, Sum
 
-from l2b import config
+from l2b.transfer import config
 from l2b.models import Booking, BookingAttempt, Dimension, SlotCount, Snapshot
 from l2b.site import servers
 from l2b.site.data import DataFolder

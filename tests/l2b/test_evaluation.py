@@ -6,9 +6,10 @@ import pytest
 from l2b import evaluation
 from l2b.evaluation import counts
 from l2b.models import Dimension, Rule, SlotCount, Snapshot, UnidentifiedCalls
-from l2b.tally import tally
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import RedisUnavailable, patient
+from l2b.counting.buffer import call_counts
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import RedisUnavailable
+from ratelimits.core.redis import background_redis
 from tests.support.api import configure, l2b, l2b_headers, set_limits, set_rule
 
 HOUR = 3600
@@ -74,7 +75,7 @@ def test_evaluating_a_slot_again_or_an_older_one_changes_nothing(api, clock):
 def test_the_command_evaluates_the_latest_slot(api, clock):
     set_rule(limit=1)
     verify(api, 2)
-    tally.flush()
+    call_counts.flush()
     clock.advance(310)
     assert l2b("evaluate").splitlines() == [
         "ACME (live) VJ VERIFY: NORMAL -> WARNING",
@@ -159,7 +160,7 @@ class TestCountsMoveExactlyOnce:
 
     def test_when_a_failover_brings_back_old_counts(self, api, clock, redis):
         verify(api, 3)
-        tally.flush()
+        call_counts.flush()
         key = AccountKeys(api.account.pk).counts
         replica = redis.dump(key)
         clock.evaluate(2)
@@ -169,15 +170,15 @@ class TestCountsMoveExactlyOnce:
 
     def test_when_the_reply_to_a_flush_is_lost(self, api, clock, monkeypatch):
         verify(api, 3)
-        exchange = patient.exchange
+        exchange = background_redis.exchange
 
         def lose_reply(commands):
             if exchange(commands):
                 raise RedisUnavailable
 
         with monkeypatch.context() as patch:
-            patch.setattr(patient, "exchange", lose_reply)
-            tally.flush()
+            patch.setattr(background_redis, "exchange", lose_reply)
+            call_counts.flush()
         api.verify()
         clock.evaluate()
         assert api.dimension()["requests"] == 4

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from l2b import config
+from l2b.transfer import config
 from l2b.gateway.models import Route, Upstream
 from l2b.models import Carrier, Rule
 from ratelimits.models import Account, Client, Plan

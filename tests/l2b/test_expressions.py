@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from l2b.expressions import Expression, check_roots, validate_expression
-from l2b.gate.answers import Answer
+from l2b.formats.responses import ResponseBody
 
 names = st.sampled_from("ab")
 documents = st.recursive(
@@ -34,7 +34,7 @@ def test_expressions_mean_what_the_library_says(source, values):
 @given(expressions | st.sampled_from(["@", "*", "keys(@)", "[a, b]"]), documents)
 def test_decoding_only_the_needed_fields_finds_the_same(source, document):
     for whole in (document, {"b": 1, "a": document}):
-        answer, expression = Answer(HttpResponse(json.dumps(whole))), Expression(source)
+        answer, expression = ResponseBody(HttpResponse(json.dumps(whole))), Expression(source)
         assert answer.find(expression) == expression.search(whole)
 
 

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from l2b import payments
+from l2b.bookings import events
 from l2b.models import Booking, BookingAttempt
-from l2b.payments import Kind, News
+from l2b.bookings.events import Kind
+from l2b.bookings.events import BookingEvent
 from tests.support.api import Api, configure
 from tests.support.faults import postgres_stopped
 from tests.support.site import free_port
@@ -72,7 +73,7 @@ def test_two_calls_that_are_both_told_already_paid_make_no_booking(api, upstream
 
 def test_an_attempt_whose_worker_died_is_booked_once_it_is_overdue(api, clock):
     now = time.time()
-    payments.report(News(Kind.ATTEMPTED, api.account.pk, "VJ-1", "", now, str(uuid.uuid4()), now + 160))
+    events.report(BookingEvent(Kind.ATTEMPTED, api.account.pk, "VJ-1", "", now, str(uuid.uuid4()), now + 160))
     api.pay("VJ-1", fail=404)
     assert bookings() == []
     clock.evaluate(2)

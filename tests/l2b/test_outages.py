@@ -5,7 +5,7 @@ from django.utils.timezone import now
 from l2b import overrides
 from l2b.models import Booking, BookingAttempt
 from l2b.sandbox import tasks
-from ratelimits.store.nodes import Node
+from ratelimits.core.redis.nodes import Node
 from tests.l2b.sandbox.partner import Shopper, trip
 from tests.portal.people import Person
 from tests.support.api import Api

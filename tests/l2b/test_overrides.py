@@ -7,10 +7,10 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from l2b import overrides
-from l2b.evaluation.adoption import settle_on_time
+from l2b.evaluation.apply_changes import settle_on_time
 from l2b.models import Dimension, Rule, Snapshot
 from l2b.models.overrides import Kind, Override
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from tests.support.api import Api, configure, l2b, l2b_headers, set_limits, set_rule, statuses
 from webhooks.models import Channel, Delivery
 

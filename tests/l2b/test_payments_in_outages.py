@@ -9,7 +9,8 @@ from django.db import transaction
 from l2b import cancel_booking, record_booking
 from l2b.gate import idempotency
 from l2b.models import Booking, BookingAttempt, Carrier
-from ratelimits import database, redis_keys
+from ratelimits.core import database
+from ratelimits.core import redis_keys
 from tests.support import faults
 from tests.support.api import Api, set_limits
 from tests.support.site import eventually

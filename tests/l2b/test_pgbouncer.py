@@ -18,7 +18,7 @@ from tests.portal.people import Person, csv_lines
 from tests.support.api import l2b, set_rule
 from tests.support.receivers import hook, loopback  # noqa: F401
 from tests.support.site import free_port
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 # It wipes the session after every transaction, so that what would fail under load fails every time.

@@ -4,11 +4,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from l2b import config
+from l2b.transfer import config
 from l2b.evaluation import counts, records
 from l2b.models import Dimension, Rule
-from ratelimits import bulk, collector
-from ratelimits.known_keys import load_keys
+from ratelimits.core import bulk
+from ratelimits.core import collector
+from ratelimits.auth.known_keys import load_keys
 from ratelimits.models import Account, DailyRequests, DailySearches
 from tests.support.api import set_limits
 

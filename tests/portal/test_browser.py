@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from tests.portal.people import PASSWORD
 from tests.support.api import Api, configure, set_rule
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from l2b import overrides
 from l2b.models.overrides import Override
-from ratelimits.store import urgent
+from ratelimits.core.redis import request_redis
 from tests.portal.people import words
 from tests.support.api import configure, set_limits, set_rule
 
@@ -83,7 +83,7 @@ def test_the_card_says_when_it_is_not_live(api, owner, clock):
     api.search()
     clock.evaluate()
     api.search()
-    urgent.is_down = True
+    request_redis.is_down = True
     page = owner.read("overview")
     assert "these figures are from the last evaluation" in page
     assert "Searches used 1" in page

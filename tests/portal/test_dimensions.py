@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from l2b import overrides
-from l2b.evaluation.adoption import settle_lapsed
+from l2b.evaluation.apply_changes import settle_lapsed
 from l2b.models import Dimension
 from l2b.models.overrides import Override
 from portal.forecast import forecast

@@ -8,11 +8,13 @@ import orjson
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ratelimits.meters import Admission, Meter, Verdict
+from ratelimits.limits.meters import Admission
+from ratelimits.limits.meters import Meter
+from ratelimits.limits.meters import Verdict
 from ratelimits.models import Limits
-from ratelimits.readings import RESTORE
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import patient
+from ratelimits.limits.readings import RESTORE
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import background_redis
 
 DAY = 86_400
 START = 20_900 * DAY - 5
@@ -91,14 +93,14 @@ def test_the_script_agrees_with_the_model(limits, events):
 
     def count_bookings():
         bookings = orjson.dumps({f"b:{day}": count for day, count in model.bookings.items()})
-        patient.run(*RESTORE([KEYS.meters], "{}", bookings, 0, 0, DAY, "[]"))
+        background_redis.run(*RESTORE([KEYS.meters], "{}", bookings, 0, 0, DAY, "[]"))
 
-    patient.run("DEL", KEYS.meters)
+    background_redis.run("DEL", KEYS.meters)
     count_bookings()
     for event in events:
         match event:
             case "call", key, request, search:
-                admission = Admission(*patient.run(*meters[key].charge(request=request, search=search)))
+                admission = Admission(*background_redis.run(*meters[key].charge(request=request, search=search)))
                 assert admission == model.charge(key, request, search)
                 if search and admission.verdict == Verdict.ADMITTED:
                     searches_in_flight.append(admission)
@@ -110,4 +112,4 @@ def test_the_script_agrees_with_the_model(limits, events):
             case ("give back",) if searches_in_flight:
                 admission = searches_in_flight.pop(0)
                 model.searches[admission.second // DAY] -= 1
-                patient.run(*meters[1].give_back(admission))
+                background_redis.run(*meters[1].give_back(admission))

@@ -1,7 +1,7 @@
 import pytest
 
-from l2b import ledger
-from l2b.config import InvalidConfiguration
+from l2b.bookings import ledger
+from l2b.transfer.config import InvalidConfiguration
 from l2b.models import Booking
 from tests.support.api import Api, configure, set_limits, statuses
 from tests.support.faults import postgres_stopped

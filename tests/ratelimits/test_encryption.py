@@ -2,10 +2,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from l2b.gateway.routing import routes
-from ratelimits import reencryption
+from ratelimits.auth import reencryption
 from ratelimits.encryption import WrongEncryptionKey, encrypted_fields
 from ratelimits.issuing import rotate_key
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import ApiKey, Client
 from tests.support.api import Api, configure, l2b, statuses
 from tests.support.signing import SigningApi

@@ -7,9 +7,9 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from l2b.models import Booking
-from l2b.tally import tally
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import urgent
+from l2b.counting.buffer import call_counts
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import request_redis
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import Api, l2b, set_limits, statuses
 from tests.support.faults import postgres_stopped
@@ -89,11 +89,11 @@ def test_it_is_one_outage_from_the_first_call_until_it_takes_writes(
     with fault(redis):
         for _ in range(3):
             assert statuses([api.offers()]) == [200]
-            urgent.probe()
+            request_redis.probe()
             ready = client.get("/readyz")
             assert (ready.status_code, b"Redis is unavailable" in ready.content) == (200, True)
             assert scrape()("l2b_redis_up") == 0
-    urgent.probe()
+    request_redis.probe()
     after = scrape()
     assert (after("l2b_redis_up"), client.get("/readyz").content) == (1, b"ok\n")
     assert after("l2b_requests_without_redis_total") - before("l2b_requests_without_redis_total") == 3
@@ -113,14 +113,14 @@ def test_it_shows_on_an_idle_node(redis, scrape, fault):
 def test_the_dashboard_names_the_cause(redis, admin_client):
     with full(redis):
         assert "maxmemory" in admin_client.get("/admin/").text
-    urgent.probe()
+    request_redis.probe()
     assert "Redis is down" not in admin_client.get("/admin/").text
 
 
 def test_a_little_room_does_not_end_the_outage(api, redis):
     def is_metered_with(room):
         with configured_with(redis, "maxmemory", redis.info("memory")["used_memory"] + room):
-            urgent.probe()
+            request_redis.probe()
             return is_metered(api.offers())
 
     rooms = -500_000, 500_000, 8_000_000, 500_000
@@ -137,7 +137,7 @@ def test_one_accounts_spoilt_key_is_no_outage(api, redis, scrape):
 def test_calls_made_while_it_was_full_count_towards_the_ratio(api, redis, clock):
     with full(redis):
         api.verify(), api.verify()
-        tally.flush()
+        call_counts.flush()
     clock.evaluate()
     assert (api.dimension()["requests"], is_metered(api.verify())) == (2, True)
 

@@ -8,7 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from ratelimits.issuing import KeysNotImported, import_keys, issue_key, rotate_key
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account, ApiKey
 from tests.support.api import Api, configure, l2b, set_limits, statuses
 from tests.support.faults import postgres_stopped

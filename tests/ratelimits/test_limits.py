@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 
-from l2b.config import InvalidConfiguration
-from ratelimits.store import urgent
-from ratelimits.store.nodes import Link
+from l2b.transfer.config import InvalidConfiguration
+from ratelimits.core.redis import request_redis
+from ratelimits.core.redis.nodes import Link
 from tests.support.api import Api, set_limits, statuses
 from tests.support.faults import redis_paused
 
@@ -137,7 +137,7 @@ def test_a_script_whose_reply_is_lost_charges_once(api, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Link, "converse", lose_reply)
         assert api.offers().status_code == 200
-    urgent.probe()
+    request_redis.probe()
     assert api.usage()["quota"]["used"] == 2
 
 

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission
 from django.core.exceptions import ValidationError
 from django.urls import reverse
 
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import Client, Plan
 from ratelimits.models.requests import PartnerRequest
 from tests.support.api import Api, set_limits

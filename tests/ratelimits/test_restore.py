@@ -8,7 +8,7 @@ from django.db import connection
 
 from l2b.models import Booking
 from l2b.site import programs
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account, Client, Plan
 from tests.support.api import Api, configure, l2b_headers, set_limits, set_rule, statuses
 from tests.support.faults import postgres_stopped

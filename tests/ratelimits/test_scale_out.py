@@ -1,8 +1,8 @@
 import pytest
 from redis.crc import key_slot
 
-from ratelimits.redis_keys import AccountKeys
-from ratelimits.store import urgent
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.core.redis import request_redis
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import Api, set_limits, set_rule, statuses
 from tests.support.certificates import Certificate
@@ -50,7 +50,7 @@ def test_limits_and_control_hold_on_a_cluster_through_resharding_and_failover(cl
     )
     target.process.kill()
     assert api.verify()["x-l2b-state"] == "NORMAL"
-    eventually(lambda: urgent.probe() or not urgent.is_down)
+    eventually(lambda: request_redis.probe() or not request_redis.is_down)
     response = api.verify()
     assert (response["x-l2b-state"], '"daily";r=499991' in response["RateLimit"]) == ("REJECTED", True)
 
@@ -60,7 +60,7 @@ def test_one_full_shard_is_an_outage_until_it_has_room(supervisor, tmp_path, set
     settings.L2B_METRICS_TOKEN = TOKEN
 
     def redis_up():
-        urgent.probe()
+        request_redis.probe()
         return Scrape(api.http.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}))("l2b_redis_up")
 
     with counting_on_cluster(masters, settings):

@@ -9,12 +9,12 @@ from django.test import Client, RequestFactory
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ratelimits import nonces
+from ratelimits.auth import nonces
 from ratelimits.issuing import rotate_key
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import ApiKey
-from ratelimits.signatures import targets
-from ratelimits.store import urgent
+from ratelimits.auth.signatures import targets
+from ratelimits.core.redis import request_redis
 from tests.support.api import Api, configure, l2b, set_limits, statuses
 from tests.support.faults import redis_paused
 from tests.support.signing import SigningApi, signature_headers
@@ -43,8 +43,8 @@ def test_a_signed_call_reaches_the_upstream_with_its_body(signer, upstream):
 
 def test_a_signed_call_takes_one_round_trip_and_no_sql(signer, monkeypatch, django_assert_num_queries):
     watcher.poll()
-    trips, exchange = [], urgent.exchange
-    monkeypatch.setattr(urgent, "exchange", lambda commands: trips.append(commands) or exchange(commands))
+    trips, exchange = [], request_redis.exchange
+    monkeypatch.setattr(request_redis, "exchange", lambda commands: trips.append(commands) or exchange(commands))
     with django_assert_num_queries(0):
         assert signer.offers().status_code == 200
     assert len(trips) == 1

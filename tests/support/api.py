@@ -5,9 +5,9 @@ from pathlib import Path
 from django.core.management import call_command
 from django.test import Client
 
-from l2b import config
+from l2b.transfer import config
 from ratelimits.issuing import issue_key
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account
 
 ROOT = Path(__file__).parents[2]

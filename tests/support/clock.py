@@ -1,7 +1,8 @@
 import time
 
-from l2b import evaluation, slots
-from l2b.tally import tally
+from l2b import evaluation
+from l2b.counting import slots
+from l2b.counting.buffer import call_counts
 
 
 class Clock:
@@ -18,7 +19,7 @@ class Clock:
         """Move to the next evaluation and run it. Returns what it did."""
         steps = []
         for _ in range(times):
-            tally.flush()
+            call_counts.flush()
             self.move_to(slots.as_datetime(slots.containing(time.time()) + slots.SETTLING_SECONDS))
             steps += [step for review in evaluation.evaluate(time.time()) for step in review.steps]
         return steps

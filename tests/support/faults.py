@@ -10,8 +10,8 @@ from django.conf import settings
 from django.db import connection
 
 from l2b.site import servers
-from ratelimits.mirrors import watcher
-from ratelimits.store import urgent
+from ratelimits.core.config_cache import watcher
+from ratelimits.core.redis import request_redis
 from tests.support.site import eventually
 
 
@@ -52,17 +52,17 @@ def postgres_paused(private_servers):
 @contextmanager
 def redis_paused(private_servers):
     _, redis = private_servers
-    usual_timeout, urgent.timeout = urgent.timeout, 0.2
-    urgent.disconnect()
-    urgent.ping()
+    usual_timeout, request_redis.timeout = request_redis.timeout, 0.2
+    request_redis.disconnect()
+    request_redis.ping()
     redis.child.send_signal(signal.SIGSTOP)
     try:
         yield
     finally:
         redis.child.send_signal(signal.SIGCONT)
-        urgent.timeout = usual_timeout
-        urgent.disconnect()
-        urgent.probe()
+        request_redis.timeout = usual_timeout
+        request_redis.disconnect()
+        request_redis.probe()
 
 
 def as_superuser(**options):

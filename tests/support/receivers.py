@@ -14,7 +14,8 @@ from standardwebhooks import Webhook
 from ratelimits.models import Client
 from tests.support.site import free_port
 from tests.support.upstream import Reply, Upstream
-from webhooks import doorbell, outbox
+from webhooks import wakeup
+from webhooks import outbox
 from webhooks.events import Event
 from webhooks.models import Channel
 
@@ -124,7 +125,7 @@ def loopback(settings, monkeypatch):
     """Lets channels reach this machine. Tests run the courier themselves, so nothing asks Celery to."""
     settings.L2B_OUTBOUND_ALLOW = ["127.0.0.0/8"]
     settings.L2B_PUBLIC_URL = "https://api.example.com/"
-    monkeypatch.setattr(doorbell, "_send_task", lambda *task, **options: None)
+    monkeypatch.setattr(wakeup, "_send_task", lambda *task, **options: None)
 
 
 @pytest.fixture

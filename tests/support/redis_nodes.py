@@ -8,7 +8,8 @@ import redis
 
 from l2b.site import programs
 from l2b.site.processes import Process
-from ratelimits.store import patient, urgent
+from ratelimits.core.redis import background_redis
+from ratelimits.core.redis import request_redis
 from tests.support.site import eventually, free_port
 
 SLOTS = 16_384
@@ -57,13 +58,13 @@ class RedisNode:
 def counting_on_cluster(masters, settings):
     """Make this process keep its counters there."""
     settings.L2B_REDIS_CLUSTER = [master.url for master in masters]
-    for store in (urgent, patient):
+    for store in (request_redis, background_redis):
         store.disconnect()
     try:
         yield
     finally:
         del settings.L2B_REDIS_CLUSTER
-        for store in (urgent, patient):
+        for store in (request_redis, background_redis):
             store.disconnect()
 
 

@@ -9,7 +9,7 @@ from portal.models import Invitation, Membership
 from ratelimits.models.requests import PartnerRequest
 from tests.support.api import Api, configure, l2b, set_rule
 from tests.support.upstream import HANG_UP, Reply, Upstream
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 
 LOST_ORDER = "an order whose answer never came"
 

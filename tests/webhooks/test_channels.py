@@ -4,12 +4,12 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.core.exceptions import ValidationError
 
-from l2b import config
+from l2b.transfer import config
 from ratelimits.models import Client
 from tests.support.api import configure
 from tests.support.receivers import SECRET, announce
 from webhooks import channels
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.models import Channel, Delivery
 
 CHANNELS, DELIVERIES = "/admin/l2b_webhooks/channel/", "/admin/l2b_webhooks/delivery/"

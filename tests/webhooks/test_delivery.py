@@ -10,8 +10,11 @@ from standardwebhooks import WebhookVerificationError
 from tests.support.receivers import SECRET, Hook, announce
 from tests.support.site import eventually
 from tests.support.upstream import Reply
-from webhooks import channels, outcomes, tasks, turns
-from webhooks.courier import deliver_due
+from webhooks import channels
+from webhooks import outcomes
+from webhooks import tasks
+from webhooks import leases
+from webhooks.dispatcher import deliver_due
 from webhooks.models import Attempt, Channel, Delivery
 
 
@@ -72,10 +75,10 @@ def test_workers_that_race_for_a_retry_send_it_once(hook, clock):
 def test_what_a_dead_worker_claimed_is_sent_when_its_lease_ends(hook, clock):
     hook.channel()
     announce()
-    turns.claim([])
+    leases.claim([])
     deliver_due()
     assert hook.received == []
-    clock.advance(turns.LEASE)
+    clock.advance(leases.LEASE)
     deliver_due()
     assert len(hook.notices()) == 1
 
@@ -117,7 +120,7 @@ def test_claiming_and_recording_take_the_same_queries_for_any_number(hook, djang
     with django_assert_max_num_queries(4):
         announce(40)
     with django_assert_max_num_queries(6):
-        claimed = turns.claim([])
+        claimed = leases.claim([])
     for turn in claimed:
         turn.take()
     with django_assert_max_num_queries(6):
@@ -175,7 +178,7 @@ def test_a_client_hears_of_a_disabled_channel_only_in_its_environment(hook, owne
 def test_a_channel_removed_during_its_turn_troubles_no_other(hook):
     doomed, kept = hook.channel(path="/doomed"), hook.channel()
     announce()
-    claimed = turns.claim([])
+    claimed = leases.claim([])
     doomed.delete()
     for turn in claimed:
         turn.take()

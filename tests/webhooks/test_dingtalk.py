@@ -9,7 +9,7 @@ from ratelimits.models import Client
 from tests.support.receivers import announce
 from tests.support.upstream import Reply
 from webhooks import channels, outbox
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.events import Event
 from webhooks.models import Attempt, Channel, Delivery
 from webhooks.transports.dingtalk import signature

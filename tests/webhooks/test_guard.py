@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from tests.support.receivers import announce, make_channel
 from tests.support.upstream import Reply
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.guard import is_permitted
 from webhooks.models import Attempt, Delivery
 

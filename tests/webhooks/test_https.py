@@ -7,7 +7,7 @@ from tests.support.api import Api, set_rule
 from tests.support.certificates import Certificate
 from tests.support.receivers import SECRET, Hook, announce, make_channel
 from tests.support.site import eventually
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.models import Channel, Delivery
 
 

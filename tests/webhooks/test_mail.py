@@ -19,7 +19,7 @@ from tests.support.receivers import Mailbox, announce, make_channel, part
 from tests.support.site import eventually, free_port
 from tests.support.upstream import Reply
 from webhooks import channels, outbox
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.events import Event
 from webhooks.models import Attempt, Channel, Delivery
 

@@ -13,11 +13,11 @@ from django.db.models import F
 from tests.support.receivers import announce
 from tests.support.site import Site, eventually
 from tests.support.upstream import Reply
-from webhooks import doorbell
-from webhooks.courier import deliver_due
+from webhooks import wakeup
+from webhooks.dispatcher import deliver_due
 from webhooks.models import Channel, Delivery
 
-SEND_TASK = doorbell._send_task
+SEND_TASK = wakeup._send_task
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def worker():
 
 
 def test_killing_the_worker_during_a_thousand_deliveries_loses_none(hook, monkeypatch):
-    monkeypatch.setattr(doorbell, "_send_task", SEND_TASK)
+    monkeypatch.setattr(wakeup, "_send_task", SEND_TASK)
     for number in range(4):
         hook.channel(path=f"/{number}")
     announce(250)
@@ -51,7 +51,7 @@ def test_killing_the_worker_during_a_thousand_deliveries_loses_none(hook, monkey
                 return Reply()
 
             hook.reply = answer
-            doorbell.ring()
+            wakeup.ring()
             if fatal:
                 assert process.wait(90) == -signal.SIGKILL
             else:
@@ -73,7 +73,7 @@ def test_a_paused_broker_holds_no_request_and_the_notice_goes_later(
         finally:
             published.set()
 
-    monkeypatch.setattr(doorbell, "_send_task", send_task)
+    monkeypatch.setattr(wakeup, "_send_task", send_task)
     broker = private_servers[1].child
     broker.send_signal(signal.SIGSTOP)
     try:

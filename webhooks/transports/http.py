@@ -13,7 +13,7 @@ from pyreqwest.client import SyncClient, SyncClientBuilder
 from pyreqwest.exceptions import RequestError, RequestTimeoutError
 from pyreqwest.http import Url
 
-from ratelimits import housekeeping
+from ratelimits.core import background
 from webhooks import guard
 from webhooks.conf import conf
 from webhooks.transports.base import Failure
@@ -90,4 +90,4 @@ def _client(host: str, address: str, port: int) -> SyncClient:
     return builder.connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT).build()
 
 
-housekeeping.after_fork(_client.cache_clear)
+background.after_fork(_client.cache_clear)

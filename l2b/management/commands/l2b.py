@@ -6,8 +6,8 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from l2b import commands
-from ratelimits.mirrors import DATABASE_OUTAGE
-from ratelimits.store import RedisUnavailable
+from ratelimits.core.config_cache import DATABASE_OUTAGE
+from ratelimits.core.redis import RedisUnavailable
 
 
 class Command(BaseCommand):

@@ -9,13 +9,15 @@ from django.core.management.base import CommandError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from l2b import config, ledger, slots
+from l2b.transfer import config
+from l2b.bookings import ledger
+from l2b.counting import slots
 from l2b.evaluation.counts import Counts, add_counts
 from l2b.evaluation.review import Review
 from l2b.gateway.models import Route, Upstream
-from l2b.rulebook import Rulebook
-from l2b.tally import Outcome
-from ratelimits import days
+from l2b.evaluation.rules import Rulebook
+from l2b.counting.buffer import Outcome
+from ratelimits.core import clock
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account, Client, DailySearches, Environment
 
@@ -89,7 +91,7 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
     counts: Counts = defaultdict(lambda: defaultdict(Counter))
     searches: Counter[int] = Counter()
     bookings = []
-    searches_per_verify = {days.number_at(hour): chance.randrange(5, 10) for hour in hours}
+    searches_per_verify = {clock.number_at(hour): chance.randrange(5, 10) for hour in hours}
     allowed_per_hour = LIMIT * (24 // partner.hours_between_orders + BASE_ORDERS) / 24
     for position, hour in enumerate(hours):
         is_today = position > len(hours) - 25
@@ -102,7 +104,7 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
         )
         counts[account.pk, "VJ", "GET_OFFERS"][hour][Outcome.LIVE] = chance.randrange(verifies // 2 + 1)
         counts[account.pk, "5J", "VERIFY"][hour][Outcome.LIVE] = chance.randrange(2, 6)
-        day = days.number_at(hour)
+        day = clock.number_at(hour)
         searches[day] += verifies * searches_per_verify[day]
         for carrier, gap in (("VJ", partner.hours_between_orders), ("5J", HOURS_BETWEEN_5J_ORDERS)):
             if position % gap == 0:
@@ -112,6 +114,6 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
     add_counts(counts)
     ledger.record(bookings)
     DailySearches.objects.bulk_create(
-        DailySearches(account=account, day=days.date_of(day), charged=charged, given_back=0)
+        DailySearches(account=account, day=clock.date_of(day), charged=charged, given_back=0)
         for day, charged in searches.items()
     )

@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from l2b.audit import tracked
-from l2b.config.sections import SECTIONS
+from l2b.transfer.config.sections import SECTIONS
 from l2b.gateway.models import Upstream
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry

@@ -3,7 +3,8 @@ from collections import Counter
 
 import pytest
 
-from l2b import ledger, slots
+from l2b.bookings import ledger
+from l2b.counting import slots
 from l2b.evaluation.counts import add_counts
 from ratelimits.models import Account
 from tests.support.api import configure

@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from l2b.models import Rule
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from tests.support.browser import browser, live_url, page  # noqa: F401
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 from django.urls import reverse
 
-from l2b import contracts
+from l2b.evaluation import contracts
 from l2b.models import Carrier
 from l2b.models.carriers import CarrierRatio
 from l2b.models.counts import CarrierDay

@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from l2b import config, waste
+from l2b.transfer import config
+from l2b.counting import repeats
 from l2b.models import Dimension, Rule, SlotCount, Snapshot
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from tests.support.api import Api, configure, l2b_headers, set_rule
 from tests.support.upstream import Reply
 
@@ -74,7 +75,7 @@ def test_controlled_calls_spend_quota_but_are_not_in_n(api, clock, last_live):
 def test_repeats_are_counted_as_waste_once_the_dimension_is_watched(api, last_live):
     for token in ("VJ-1", "VJ-1", "VJ-2"):
         api.verify(token)
-    assert waste.by_key(api.account.pk, "VJ", "VERIFY", time.time()) == {api.key.pk: (4, 2)}
+    assert repeats.by_key(api.account.pk, "VJ", "VERIFY", time.time()) == {api.key.pk: (4, 2)}
 
 
 def test_a_result_is_too_old_after_degraded_seconds(api, clock, last_live):

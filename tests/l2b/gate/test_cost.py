@@ -2,7 +2,7 @@
 
 import pytest
 
-from ratelimits.store import urgent
+from ratelimits.core.redis import request_redis
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,8 @@ def test_a_normal_call_runs_no_sql(api, clock, monkeypatch, django_assert_num_qu
     api.offers()
     api.verify("VJ-known")
     clock.evaluate()
-    trips, exchange = [], urgent.exchange
-    monkeypatch.setattr(urgent, "exchange", lambda commands: trips.append(commands) or exchange(commands))
+    trips, exchange = [], request_redis.exchange
+    monkeypatch.setattr(request_redis, "exchange", lambda commands: trips.append(commands) or exchange(commands))
     with django_assert_num_queries(0):
         assert call(api).status_code == 200
     assert len(trips) == round_trips

@@ -26,7 +26,7 @@ from rest_framework.viewsets import ViewSet
 from l2b import CallerAuthentication, Error, NotSent, Refusal, cancel_booking, protect, record_booking
 from l2b.gate.middleware import GateMiddleware
 from l2b.models import Booking
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account
 from tests.support.api import Api, set_limits, set_rule, statuses
 

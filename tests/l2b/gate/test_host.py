@@ -11,7 +11,7 @@ import time_machine
 from django.conf import settings
 from django.db import connection
 
-from l2b import config
+from l2b.transfer import config
 from l2b.models import Booking
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account

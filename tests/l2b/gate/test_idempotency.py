@@ -14,7 +14,7 @@ from django.urls import reverse
 from l2b.gate import idempotency
 from l2b.models import Booking, BookingAttempt
 from ratelimits.issuing import rotate_key
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models.idempotency import IdempotencyRecord, IdempotencyRecordQuerySet
 from tests.support.api import Api, configure, l2b_headers, set_limits, set_rule
 from tests.support.faults import postgres_stopped

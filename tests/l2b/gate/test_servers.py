@@ -13,7 +13,8 @@ from django.core.wsgi import get_wsgi_application
 from django.db.models import Sum
 from django.utils import timezone
 
-from l2b import config, evaluation
+from l2b.transfer import config
+from l2b import evaluation
 from l2b.models import SlotCount
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account, ApiKey

@@ -1,6 +1,6 @@
 import pytest
 
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from tests.support.api import l2b
 
 

@@ -1,7 +1,7 @@
 from contextlib import ExitStack
 from datetime import timedelta
 
-from l2b import config
+from l2b.transfer import config
 from l2b.models import Booking, BookingAttempt
 from tests.support.api import Api
 from tests.support.certificates import Certificate

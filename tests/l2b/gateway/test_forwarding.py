@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from l2b import sightings
-from l2b.config import InvalidConfiguration
+from l2b.counting import unrecognised
+from l2b.transfer.config import InvalidConfiguration
 from tests.support.api import Api, configure
 from tests.support.site import free_port
 from tests.support.upstream import HANG_UP, Reply, Upstream
@@ -105,10 +105,10 @@ def test_a_respelled_path_is_not_forwarded(api, upstream, path):
 def test_ops_see_a_bounded_list_of_unlisted_paths_and_unknown_carriers(api):
     for number in range(150):
         api.post(f"/nothing/{number}", {})
-        sightings.unlisted_paths.flush()
+        unrecognised.unlisted_paths.flush()
     api.offers(" zz")
-    sightings.unknown_carriers.flush()
-    assert (len(sightings.unlisted_paths.latest()), list(sightings.unknown_carriers.latest())) == (
+    unrecognised.unknown_carriers.flush()
+    assert (len(unrecognised.unlisted_paths.latest()), list(unrecognised.unknown_carriers.latest())) == (
         100,
         ["ZZ"],
     )

@@ -6,7 +6,7 @@ from django.conf import settings as site_settings
 
 from l2b.models import Booking
 from l2b.site import servers
-from ratelimits.store import urgent
+from ratelimits.core.redis import request_redis
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import ROOT, configure, statuses
 from tests.support.faults import postgres_read_only, postgres_stopped, redis_paused, tables_locked
@@ -74,7 +74,7 @@ def test_a_stopped_redis_shows_on_an_idle_node(api, scrape, private_servers):
     finally:
         redis.start()
         redis.wait_until(lambda: servers.redis_answers(site_settings.L2B_DATA))
-        urgent.probe()
+        request_redis.probe()
     assert (during("l2b_redis_up"), during("l2b_postgres_up")) == (0, 1)
     assert scrape()("l2b_requests_without_redis_total") == during("l2b_requests_without_redis_total") + 1
 

@@ -5,7 +5,7 @@ from l2b.notices.watchdog import Watchdog
 from tests.support.api import set_limits
 from tests.support.receivers import announce
 from tests.support.site import eventually
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.models import Delivery
 
 

@@ -11,17 +11,18 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from l2b import evaluation, slots
+from l2b import evaluation
+from l2b.counting import slots
 from l2b.evaluation.review import Review
 from l2b.models import Dimension, Rule
 from l2b.models.dimensions import Reason
 from l2b.notices.wording.transitions import BY_OPS, CUT_WASTE, RAMP_UP
 from l2b.overrides import force_state
-from l2b.rulebook import Rulebook
+from l2b.evaluation.rules import Rulebook
 from tests.support.api import ROOT, configure, set_limits, set_rule
 from tests.support.receivers import SECRET, make_channel, part
 from webhooks import channels, outbox
-from webhooks.courier import deliver_due
+from webhooks.dispatcher import deliver_due
 from webhooks.models import Delivery
 
 

@@ -5,7 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from l2b import overrides, presets, sightings
+from l2b import overrides
+from l2b import presets
+from l2b.counting import unrecognised
 from l2b.models import Booking, BookingAttempt
 from l2b.sandbox.models import Order
 from l2b.sandbox.routing import OPERATIONS, VIEWS
@@ -34,8 +36,8 @@ def test_a_live_key_reaches_no_endpoint_and_spends_nothing(sandbox):
         response = live.http.generic(operation.method, operation.path, "{}", "application/json")
         assert failure(response) == (404, "not_found")
     assert (live.usage(), BookingAttempt.objects.count()) == (before, 0)
-    sightings.unlisted_paths.flush()
-    assert "POST /pay.do" in sightings.unlisted_paths.latest()
+    unrecognised.unlisted_paths.flush()
+    assert "POST /pay.do" in unrecognised.unlisted_paths.latest()
 
 
 def test_no_key_gets_401_and_a_wrong_method_405(sandbox, client):

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from openpyxl import load_workbook
 from playwright.sync_api import expect
 
-from l2b import ledger
+from l2b.bookings import ledger
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry
 from ratelimits.models import Account, ApiKey

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry
-from ratelimits.mirrors import watcher
+from ratelimits.core.config_cache import watcher
 from ratelimits.models import ApiKey
 from tests.l2b.transfer.conftest import workbook
 from tests.support.api import Api
