@@ -64,11 +64,11 @@ RESET ALL;
 def seed(clients, slot):
     from django.db import connection
 
-    from l2b.transfer import config
     from l2b.evaluation import contracts
-    from l2b.counting import slots
     from l2b.models import AppliedTerms, Rule
     from l2b.policy import Action
+    from l2b.transfer import config
+    from ratelimits.core.clock import as_datetime
     from ratelimits.models import Account, Client, Plan
 
     config.apply(
@@ -88,7 +88,7 @@ def seed(clients, slot):
     Account.objects.bulk_create(Account(client=client, environment="live", plan=plan) for client in made)
     values = {
         "terms": AppliedTerms.objects.create(id=AppliedTerms.id_of(terms), **terms._asdict()).pk,
-        "end": slots.as_datetime(slot),
+        "end": as_datetime(slot),
         "actions": [action.value for action in Action],
         "carriers": CARRIERS,
         "dimensions": DIMENSIONS_PER_CLIENT,
@@ -152,8 +152,8 @@ def main(clients, rounds):
     from django.forms import model_to_dict
     from django.test import Client
 
-    from l2b import evaluation
     from l2b.counting import slots
+    from l2b.evaluation import runs
     from l2b.models import Dimension, Rule, SlotCount, Snapshot
     from ratelimits.core import background
 
@@ -187,9 +187,7 @@ def main(clients, rounds):
     )
 
     work = {
-        "Evaluate every dimension": lambda: sum(
-            len(review.steps) for review in evaluation.evaluate(time.time())
-        ),
+        "Evaluate every dimension": lambda: sum(len(review.steps) for review in runs.evaluate(time.time())),
         "l2b control off": lambda: call_command("l2b", "control", "off"),
         "l2b control on": lambda: call_command("l2b", "control", "on"),
     }

@@ -19,9 +19,8 @@ from django.urls import include, path
 from django.utils import timezone
 from harness import HERE, wsgi_caller
 
+from l2b import overrides, protect
 from l2b.transfer import config
-from l2b import overrides
-from l2b import protect
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account
 

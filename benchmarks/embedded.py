@@ -44,10 +44,9 @@ def candidates():
     from peers import Bare, Gated, Stock
     from rest_framework_api_key.models import APIKey
 
+    from l2b.counting import buffer, slots
+    from l2b.evaluation import runs
     from l2b.transfer import config
-    from l2b import evaluation
-    from l2b.counting import slots
-    from l2b.counting.buffer import call_counts
     from ratelimits.issuing import issue_key
     from ratelimits.models import Account
 
@@ -63,9 +62,9 @@ def candidates():
 
     for key in keys.values():
         call(gated, f"Bearer {key}")()
-    call_counts.flush()
+    buffer.calls.flush()
     for slot in range(1, 5):
-        list(evaluation.evaluate(slots.containing(time.time()) + 300 * slot))
+        list(runs.evaluate(slots.containing(time.time()) + 300 * slot))
 
     # DRF's throttles rewrite a caller's whole history each time. Callers change, to keep it short.
     stock, calls = (

@@ -16,28 +16,29 @@ def count_calls(slot):
     """What web workers leave in Redis in one slot."""
     from django.db.models import F
 
-    from l2b.models import Dimension
+    from l2b.counting import buffer
     from l2b.counting.buffer import Outcome
-    from l2b.counting.buffer import call_counts
+    from l2b.models import Dimension
 
     busy = Dimension.objects.alias(turn=F("pk") % 10).filter(turn=-slot // SLOT % 10)
-    for dimension in busy.values_list("account", "carrier", "action"):
-        call_counts.count(*dimension, Outcome.LIVE, slot - 1)
-    call_counts.flush()
+    for account_id, *dimension in busy.values_list("account", "carrier", "action"):
+        buffer.calls.add((account_id, slot - 1, *dimension, Outcome.LIVE))
+    buffer.calls.flush()
 
 
 def evaluate(slot):
-    from l2b import evaluation, tasks
+    from l2b import tasks
+    from l2b.evaluation import runs
 
-    for account_ids in evaluation.prepare():
+    for account_ids in runs.prepare():
         tasks.evaluate_batch.apply((account_ids, slot), throw=True)
 
 
 def measure(dimensions, per_client):
     """By kind of evaluation, its cost and the worker's peak memory."""
     with private_site():
-        from l2b.counting import slots
         from l2b.models import Dimension, Snapshot
+        from ratelimits.core.clock import as_datetime
 
         hour = int(time.time() - SLOT) // HOUR * HOUR
         population.configure()
@@ -47,8 +48,8 @@ def measure(dimensions, per_client):
         for kind, slot in {"hourly": hour, "ordinary": hour + SLOT}.items():
             count_calls(slot)
             results[kind] = cost_of(lambda slot=slot: evaluate(slot)), peak_megabytes()
-            assert Dimension.objects.filter(window_end=slots.as_datetime(slot)).count() == dimensions
-        assert Snapshot.objects.filter(window_end=slots.as_datetime(hour)).count() == dimensions
+            assert Dimension.objects.filter(window_end=as_datetime(slot)).count() == dimensions
+        assert Snapshot.objects.filter(window_end=as_datetime(hour)).count() == dimensions
         return results
 
 

@@ -26,21 +26,20 @@ def readers(dimensions):
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from l2b import evaluation
-    from l2b.counting import slots
-    from l2b.site.handler import Handler
+    from l2b.counting import buffer, slots
     from l2b.counting.buffer import Outcome
-    from l2b.counting.buffer import call_counts
+    from l2b.evaluation import runs
+    from l2b.site.handler import Handler
     from portal.models import Membership
 
     partner, now = Partner(f"READER{dimensions}"), time.time()
     actions = ["VERIFY", "GET_OFFERS", "GET_SEAT", "GET_LUGGAGE", "ORDER"]
     for number in range(dimensions):
         for age in range(number % 10, 288, 10):
-            dimension = partner.account.pk, population.CARRIERS[number // 5], actions[number % 5]
-            call_counts.count(*dimension, Outcome.LIVE, now - 300 * (age + 1))
-    call_counts.flush()
-    evaluation.evaluate_batch([partner.account.pk], slots.latest_complete(now), now)
+            dimension = population.CARRIERS[number // 5], actions[number % 5]
+            buffer.calls.add((partner.account.pk, int(now) - 300 * (age + 1), *dimension, Outcome.LIVE))
+    buffer.calls.flush()
+    runs.evaluate_batch([partner.account.pk], slots.latest_complete(now), now)
 
     user, browser = User.objects.create(username=f"reader{dimensions}"), Client()
     Membership.objects.create(user=user, client=partner.account.client)
@@ -72,4 +71,4 @@ if __name__ == "__main__":
         population.configure()
         time_calls()
         time_readers()
-        logging.disable()  # background chores would report the servers stopping
+        logging.disable()  # background jobs would report the servers stopping

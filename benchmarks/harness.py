@@ -52,9 +52,9 @@ def private_site(settings_module="l2b.site.settings", *, redis_core=CORES[0]):
     from django.core.management import call_command
     from django.db import connection
 
+    from l2b.counting import buffer
     from l2b.site import programs, servers
     from l2b.site.processes import Process, Supervisor
-    from l2b.counting.buffer import call_counts
 
     data = settings.L2B_DATA
     try:
@@ -66,9 +66,9 @@ def private_site(settings_module="l2b.site.settings", *, redis_core=CORES[0]):
                 supervisor.start(redis).wait_until(lambda: is_listening(port))
             call_command("migrate", verbosity=0)
             yield supervisor
-            call_counts.flush()
+            buffer.calls.flush()
             connection.close()
-            logging.disable()  # background chores are about to lose their servers
+            logging.disable()  # background jobs are about to lose their servers
     finally:
         shutil.rmtree(data.path)
 

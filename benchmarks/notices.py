@@ -8,8 +8,7 @@ import sys
 from functools import partial
 
 import requests
-from gateway import start
-from harness import CORES, HERE, free_port, on_core, private_site, seconds_for, table
+from harness import CORES, HERE, free_port, is_listening, on_core, private_site, seconds_for, table
 from pyreqwest.client import SyncClientBuilder
 
 NOTICES, ROUNDS = 10_000, 3
@@ -86,8 +85,9 @@ def main():
 
         settings.L2B_OUTBOUND_ALLOW = ["127.0.0.1"]
         port = free_port()
-        receiver = Process("The receiver", [sys.executable, HERE / "loopback.py", str(port)])
-        start(supervisor, receiver, port, CORES[-1])
+        receiver = Process("The receiver", [sys.executable, HERE / "receiver.py", str(port)])
+        with on_core(CORES[-1]):
+            supervisor.start(receiver).wait_until(lambda: is_listening(port))
         table(
             f"Notices a second, of {NOTICES:,}",
             ["Channels", "L2B", "A plain pyreqwest loop", "A plain `requests` loop"],

@@ -1,14 +1,11 @@
 """One trivial DRF view, bare and behind each limiter. Every peer is set up as its own docs advise."""
 
-import os
 from datetime import timedelta
 
 import limits
-import requests
 import throttled
 from django.conf import settings
 from django.http import HttpResponse
-from django.urls import path
 from rest_framework.renderers import JSONRenderer
 from rest_framework.response import Response
 from rest_framework.throttling import SimpleRateThrottle
@@ -82,26 +79,4 @@ class Stock(Bare):
     ]
 
 
-session = requests.Session()
-session.trust_env = False
-session.mount("http://", requests.adapters.HTTPAdapter(pool_maxsize=64))
-
-
-class Proxy(Bare):
-    """The gateway that a Django team would write."""
-
-    def post(self, request, size):
-        if not within_limits(request):
-            return HttpResponse(status=429)
-        reply = session.post(
-            os.environ["UPSTREAM_URL"] + request.path,
-            data=request.body,
-            headers={"Content-Type": request.content_type},
-            timeout=130,
-        )
-        return HttpResponse(
-            reply.content, status=reply.status_code, content_type=reply.headers["Content-Type"]
-        )
-
-
-urlpatterns = [path("offers/<size>", Proxy.as_view())]
+urlpatterns = []

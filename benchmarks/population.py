@@ -86,14 +86,14 @@ def grow_to(clients):
 
 def add_history(dimensions, slot):
     """Give each live account this many dimensions, busy in one slot in ten of the day up to `slot`."""
-    from l2b.counting import slots
     from l2b.models import AppliedTerms, Rule
     from l2b.policy import Action
+    from ratelimits.core.clock import as_datetime
 
     terms = Rule.objects.get().as_terms()
     values = {
         "terms": AppliedTerms.objects.create(id=AppliedTerms.id_of(terms), **terms._asdict()).pk,
-        "end": slots.as_datetime(slot),
+        "end": as_datetime(slot),
         "actions": [action.value for action in Action],
         "dimensions": dimensions,
     }

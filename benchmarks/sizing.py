@@ -46,8 +46,8 @@ def memory_of_calls():
     from agency import Partner
 
     from l2b.gate import tokens
-    from ratelimits.core.redis_keys import AccountKeys
     from ratelimits.core.redis import background_redis
+    from ratelimits.core.redis_keys import AccountKeys
 
     partner = Partner("HOARDER", signing=True)
     keys, call = AccountKeys(partner.account.pk), partner.signed()
@@ -114,4 +114,4 @@ if __name__ == "__main__":
             ["Call", "CPU", "Calls a second on one core"],
             cpu_of_calls(),
         )
-        logging.disable()  # background chores would report the servers stopping
+        logging.disable()  # background jobs would report the servers stopping

@@ -8,8 +8,7 @@ from l2b.package_clash import hiding
 if TYPE_CHECKING:
     from l2b.embedding.authentication import CallerAuthentication
     from l2b.embedding.decorators import protect
-    from l2b.embedding.recording import cancel_booking
-    from l2b.embedding.recording import record_booking
+    from l2b.embedding.recording import cancel_booking, record_booking
     from l2b.schedule import BEAT_SCHEDULE
     from ratelimits.errors import Error, NotSent, Refusal
 
@@ -27,13 +26,13 @@ __all__ = [
 # Loaded on first use, because Django imports this package before any model may be.
 _HOMES = {
     "BEAT_SCHEDULE": "l2b.schedule",
-    "CallerAuthentication": "l2b.gate.authentication",
+    "CallerAuthentication": "l2b.embedding.authentication",
     "Error": "ratelimits.errors",
     "NotSent": "ratelimits.errors",
     "Refusal": "ratelimits.errors",
-    "cancel_booking": "l2b.gate.recording",
-    "protect": "l2b.gate.marks",
-    "record_booking": "l2b.gate.recording",
+    "cancel_booking": "l2b.embedding.recording",
+    "protect": "l2b.embedding.decorators",
+    "record_booking": "l2b.embedding.recording",
 }
 
 

@@ -17,8 +17,8 @@ from rest_framework.permissions import IsAuthenticated
 from l2b.embedding.authentication import CallerAuthentication
 from l2b.embedding.decorators import endpoint_of
 from l2b.gate.middleware import GateMiddleware
-from l2b.schedule import BEAT_SCHEDULE
 from l2b.package_clash import hiding
+from l2b.schedule import BEAT_SCHEDULE
 from ratelimits.conf import Setting, Settings, conf
 
 GATE = "l2b.gate.middleware.GateMiddleware"
@@ -163,7 +163,7 @@ def _views(patterns: Iterable[Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 
 def _is_standalone() -> bool:
-    """The standalone site serves only WSGI."""
+    """Its handler runs all middleware in one thread, and cancels nothing."""
     return hasattr(settings, "L2B_DATA")
 
 

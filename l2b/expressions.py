@@ -121,6 +121,13 @@ def _compile(node: Node) -> Callable[[Any], Any]:
     kind, children = node["type"], node["children"]
     if steps := _plain_path(node):
         return partial(_follow, steps)
+    if comparison := _comparison(node):
+        (path, types), wanted = comparison, children[1]["value"]
+        if types[0] in (int, str, bool):
+            return lambda value: type(found := _follow(path, value)) in types and found == wanted
+    if kind == "multi_select_list":
+        items = list(map(_compile, children))
+        return lambda value: None if value is None else [find(value) for find in items]
     if kind == "multi_select_dict":
         fields = [(pair["value"], _compile(pair["children"][0])) for pair in children]
         return lambda value: None if value is None else {name: find(value) for name, find in fields}

@@ -13,8 +13,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from l2b.counting import slots
+from l2b.counting.moving import ensure_dimension
 from l2b.evaluation import apply_changes
-from l2b.evaluation.counts import ensure_dimension
 from l2b.models.overrides import Kind, Override, OverrideQuerySet
 from l2b.policy import State
 from ratelimits.models import Account

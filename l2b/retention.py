@@ -11,12 +11,12 @@ from django.db import connection
 from django.db.models import Model, QuerySet
 
 from l2b import statements
+from l2b.counting.buffer import Outcome
 from l2b.models import Dimension, SlotCount, Snapshot, UnidentifiedCalls
 from l2b.models.totals import DailyCount, MonthTerms, PruningProgress
 from l2b.policy.terms import WINDOW_HOURS
-from l2b.counting.buffer import Outcome
-from ratelimits.core import clock
 from ratelimits.conf import Setting, Settings
+from ratelimits.core import clock
 from ratelimits.models import Account, ApiKey, DailyRequests, DailySearches
 from ratelimits.models.idempotency import IdempotencyRecord
 from webhooks.models import Delivery

@@ -3,22 +3,21 @@ import time
 from celery import shared_task
 from django.utils import timezone
 
-from l2b import evaluation
-from l2b import retention
+from l2b import retention, statements
 from l2b.counting import slots
-from l2b import statements
+from l2b.evaluation import runs
 
 
 @shared_task(name="l2b.evaluate", ignore_result=True)
 def evaluate() -> None:
     slot = slots.latest_complete(time.time())
-    for account_ids in evaluation.prepare():
+    for account_ids in runs.prepare():
         evaluate_batch.apply_async((account_ids, slot), expires=slots.decision_lifetime())
 
 
 @shared_task(name="l2b.evaluate_batch", ignore_result=True)
 def evaluate_batch(account_ids: list[int], slot: int) -> None:
-    evaluation.evaluate_batch(account_ids, slot, time.time())
+    runs.evaluate_batch(account_ids, slot, time.time())
 
 
 @shared_task(name="l2b.prune", ignore_result=True)

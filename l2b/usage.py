@@ -11,8 +11,8 @@ from l2b.bookings import allowances
 from l2b.models import Dimension
 from l2b.policy import two_decimals
 from ratelimits.core import clock
-from ratelimits.models import Limits
 from ratelimits.limits.readings import Reading
+from ratelimits.models import Limits
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from l2b import usage
-from l2b.embedding.drf import PartnerView
-from l2b.embedding.drf import caller_of
+from l2b.embedding.drf import PartnerView, caller_of
 from l2b.gate.endpoints import Endpoint
 from ratelimits.auth.callers import Caller
 from ratelimits.core.database import promptly
@@ -22,7 +21,7 @@ _reads = LocalBuckets()
 class UsageView(PartnerView):
     """The caller's own figures."""
 
-    l2b_endpoint = Endpoint(metered=False)
+    l2b_endpoint = Endpoint().uncharged
 
     def get(self, request: Request) -> Response:
         caller, now = caller_of(request), time.time()

@@ -12,6 +12,7 @@ from l2b.models import Booking, Dimension
 from l2b.models.overrides import Kind, Override
 from l2b.policy import Measure, Standing, State, Terms, advance
 from l2b.policy.states import SEVERITY
+from ratelimits.core.clock import as_datetime
 
 
 class Forecast(NamedTuple):
@@ -68,7 +69,7 @@ def _step_down_at(start: Standing, terms: Terms, slot: int, changes: Iterable[Ch
 
 
 def _changes(dimension: Dimension, terms: Terms, first_slot: int) -> Iterable[Change]:
-    start = slots.as_datetime(first_slot) - timedelta(hours=terms.window_hours)
+    start = as_datetime(first_slot) - timedelta(hours=terms.window_hours)
     for slot, live in dimension.counts.filter(slot__gt=start, live__gt=0).values_list("slot", "live"):
         yield from _in_window(Change(slot.timestamp(), requests=live), terms)
     own = {"account": dimension.account_id, "carrier": dimension.carrier}

@@ -193,6 +193,8 @@ CHANGELOG = [
             _("A body may have a byte order mark, or be in the charset that `Content-Type` names."),
             _("A request that gives one field two values, in its body or its query string, may get 400."),
             _("A call with a `requestId` is a poll only if it has none of a search's fields."),
+            _("Calls that spend no quota have a rate limit of their own, of at least 10 a second."),
+            _("A client with very many calls in flight, or unread responses, may get 429."),
             _("After any 429, a retry with the same `Idempotency-Key` runs."),
             _("In `RateLimit`, `t` is the number of seconds until more calls are allowed."),
         ],

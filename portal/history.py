@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from django.db.models import DateTimeField, ExpressionWrapper, F, Max, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import TruncHour
 
+from l2b.counting.buffer import Outcome
 from l2b.models import Dimension, SlotCount, Snapshot
 from l2b.policy import Mode, State
 from l2b.transfer.streaming import stream
-from l2b.counting.buffer import Outcome
 
 SEEN_MODES = (Mode.OBSERVE, Mode.ENFORCE)
 IS_SEEN = Q(terms__mode__in=SEEN_MODES)

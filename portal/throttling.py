@@ -8,8 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from portal.responses import explain
-from ratelimits.auth.addresses import client_address
-from ratelimits.auth.addresses import parse_address
+from ratelimits.core.addresses import client_address, parse_address
 
 
 def address_of(request: HttpRequest) -> str | None:

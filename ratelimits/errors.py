@@ -1,6 +1,6 @@
 """Every way L2B says no, and the one body it says it in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import cache
 
@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.module_loading import import_string
 
 from ratelimits.conf import conf
+from ratelimits.core import compat
 
 
 class Error(Enum):
@@ -48,21 +49,30 @@ class Refusal(Exception):
     """L2B's own answer to a request. The message names the cause and what to do."""
 
     def __init__(
-        self, error: Error, message: str, *, retry_after: int | None = None, http_status: int | None = None
+        self,
+        error: Error,
+        message: str,
+        *,
+        retry_after: int | None = None,
+        http_status: int | None = None,
+        allow: Sequence[str] = (),
     ) -> None:
         self.error = error
         self.message = message
         self.retry_after = retry_after
+        self.allow = allow
         self.http_status = http_status or error.http_status
 
     def response(self, request: HttpRequest) -> HttpResponse:
         response = _renderer(conf.error_renderer)(request, self)
         if self.retry_after is not None:
             response["Retry-After"] = self.retry_after
+        if self.allow:
+            response["Allow"] = ", ".join(self.allow)
         if self.http_status == 401:
             response["WWW-Authenticate"] = "Bearer"
         # Otherwise Django logs a warning for each refusal, and a partner's storm fills the log.
-        response._has_been_logged = True  # type: ignore[attr-defined]
+        compat.set_logged(response)
         # The gate must be able to tell L2B's own answer from a handler's. A traceback would hold its locals.
         response.l2b_refusal = self.with_traceback(None)  # type: ignore[attr-defined]
         return response
@@ -70,6 +80,14 @@ class Refusal(Exception):
 
 class NotSent(Refusal):
     """Raised by a handler that provably did nothing, unlike one that failed halfway."""
+
+
+def unexpected_failure() -> Refusal:
+    message = (
+        "L2B failed unexpectedly, and may have acted on the request: check before repeating an order or "
+        "a payment. Give the operator this response's X-Request-Id."
+    )
+    return Refusal(Error.SERVICE_UNAVAILABLE, message, http_status=500)
 
 
 def render_json(request: HttpRequest, refusal: Refusal) -> HttpResponse:

@@ -13,13 +13,11 @@ from django.db import transaction
 from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 
-from ratelimits.core import clock
-from ratelimits.core import redis_keys
 from ratelimits.conf import conf
+from ratelimits.core import clock, redis_keys
+from ratelimits.core.redis import RedisUnavailable, request_redis
 from ratelimits.models import Account, ApiKey, Environment, Revision
 from ratelimits.models.keys import digest_of
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import request_redis
 
 ENVIRONMENT_TAGS: dict[str, str] = {Environment.LIVE: "live", Environment.SANDBOX: "sbx"}
 MAX_OVERLAP = timedelta(days=30)

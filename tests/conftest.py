@@ -13,18 +13,15 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from l2b.transfer import config
 from l2b.bookings import events
-from l2b.counting import unrecognised
-from l2b.counting import repeats
-from l2b.gate import idempotency
+from l2b.counting import buffer, repeats, unrecognised
+from l2b.gate import claims
 from l2b.site import servers
 from l2b.site.processes import Supervisor
-from l2b.counting.buffer import call_counts
-from ratelimits.core import background
-from ratelimits.limits.meters import Meter
-from ratelimits.core.config_cache import watcher
+from l2b.transfer import config
+from ratelimits.core import background, config_cache
 from ratelimits.core.redis import request_redis
+from ratelimits.limits.meters import Meter
 from tests.support.api import Api, example
 from tests.support.clock import Clock
 from tests.support.site import Site
@@ -67,18 +64,19 @@ def django_db_setup(private_servers, django_db_blocker):
 @pytest.fixture(autouse=True)
 def db(django_db_setup, redis, monkeypatch):
     """Replaces pytest-django's, whose transaction would hide commits from triggers and other processes."""
-    # Tests do the background chores themselves, at known moments.
+    # Tests do the background jobs themselves, at known moments.
     monkeypatch.setattr(background, "start", lambda: None)
     # A busy test machine is not an outage.
     monkeypatch.setattr(request_redis, "timeout", 5)
-    watcher.poll()
+    config_cache.poll()
     yield
-    call_counts.reset()
-    repeats.flush()
+    buffer.calls.clear()
+    buffer.totals.reset()
+    repeats.fingerprints.flush()
     unrecognised.unknown_carriers.flush()
     unrecognised.unlisted_paths.flush()
     events.backlog.forget()
-    idempotency._waiting.clear()
+    claims.waiting.clear()
     request_redis.is_down = False
     redis.flushall()
     tables = set(connection.introspection.table_names()) - MADE_BY_MIGRATIONS

@@ -8,6 +8,8 @@ class WebhooksConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from webhooks import checks  # noqa: F401
-        from webhooks import wakeup  # noqa: F401
-        from webhooks import wording  # noqa: F401
+        from webhooks import (
+            checks,  # noqa: F401
+            wakeup,  # noqa: F401
+            wording,  # noqa: F401
+        )

@@ -14,10 +14,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from ratelimits.models import Client
-from webhooks import wakeup
-from webhooks import outbox
-from webhooks import targets
-from webhooks import wording
+from webhooks import outbox, targets, wakeup, wording
 from webhooks.conf import conf
 from webhooks.events import Event
 from webhooks.mailer import mail_is_set_up

@@ -12,8 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from django.db import connections
 
 from ratelimits.core import background
-from webhooks import outcomes
-from webhooks import leases
+from webhooks import leases, outcomes
 from webhooks.conf import conf
 from webhooks.models import Channel
 from webhooks.signals import channel_disabled
@@ -63,7 +62,7 @@ class Dispatcher:
             self._is_wanted = True
             if self._is_running:
                 return None
-            thread = threading.Thread(target=self._run, name="l2b-courier", daemon=True)
+            thread = threading.Thread(target=self._run, name="l2b-dispatcher", daemon=True)
             thread.start()
             self._is_running = True
             return thread

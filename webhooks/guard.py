@@ -8,9 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from django.core.exceptions import ImproperlyConfigured
 
-from ratelimits.auth.addresses import Address
-from ratelimits.auth.addresses import Network
-from ratelimits.auth.addresses import parse_network
+from ratelimits.core.addresses import Address, Network, parse_network
 from webhooks.conf import conf
 
 GLOBAL_UNICAST = ip_network("2000::/3")

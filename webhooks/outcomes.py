@@ -12,9 +12,9 @@ from django.utils import timezone
 from ratelimits.core import bulk
 from webhooks import channels, outbox, wording
 from webhooks.events import Event
+from webhooks.leases import Turn
 from webhooks.models import Attempt, Channel, Delivery
 from webhooks.transports.base import Due, Failure, Verdict
-from webhooks.leases import Turn
 
 logger = logging.getLogger("l2b.webhooks")
 

@@ -16,7 +16,7 @@ _ringing = threading.Lock()
 
 def ring() -> None:
     if not _ringing.locked():
-        threading.Thread(target=_publish, name="l2b-doorbell", daemon=True).start()
+        threading.Thread(target=_publish, name="l2b-wakeup", daemon=True).start()
 
 
 def _publish() -> None:

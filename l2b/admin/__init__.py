@@ -1,12 +1,18 @@
-from l2b.admin import (
-    audit,
-    bookings,
-    carriers,
-    contracts,
-    dashboard,
-    dimensions,
-    keys,
-    overrides,
-    rules,
-    statements,
-)
+"""Ops' pages."""
+
+from django.apps import apps
+
+# The template engine imports the console in any project, with an admin or without.
+if apps.is_installed("django.contrib.admin"):
+    from l2b.admin import (
+        audit,
+        bookings,
+        carriers,
+        contracts,
+        dashboard,
+        dimensions,
+        keys,
+        overrides,
+        rules,
+        statements,
+    )

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from l2b.bookings import ledger
 from l2b.admin.pages import LargeTable
 from l2b.admin.read_only import ReadOnly
 from l2b.admin.transfer import Transferable
 from l2b.audit import entries as audit
+from l2b.bookings import ledger
 from l2b.models import Booking, BookingAttempt, Carrier
 from l2b.models.carriers import normalise_code
 from l2b.transfer.bookings import Bookings

@@ -3,8 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
-from l2b.counting import unrecognised
 from l2b.admin.transfer import Transferable
+from l2b.counting import unrecognised
 from l2b.models import Carrier
 from l2b.models.carriers import CarrierRatio
 from l2b.transfer.configuration import Carriers

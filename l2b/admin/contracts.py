@@ -8,10 +8,10 @@ from django.db.models import F, QuerySet, Sum
 from django.db.models.functions import Greatest
 from django.http import HttpRequest, HttpResponse
 
-from l2b.evaluation import contracts
+from l2b.admin.console import charts
 from l2b.admin.pages import STYLES, render_page, viewed_row
 from l2b.admin.read_only import ReadOnly
-from l2b.admin.console import charts
+from l2b.evaluation import contracts
 from l2b.models.carriers import CarrierRatio
 from l2b.templatetags.l2b_console import figure, gauge
 from ratelimits.core import clock

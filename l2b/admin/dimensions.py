@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from l2b.admin.pages import MOST_LISTED, CappedPaginator, LargeTable, render_page, viewed_row
 from l2b.admin.console.charts import UsageLine
 from l2b.admin.console.precedence import Precedence
+from l2b.admin.pages import MOST_LISTED, CappedPaginator, LargeTable, render_page, viewed_row
 from l2b.models import Dimension, Snapshot
 from l2b.models.carriers import normalise_code
 from l2b.models.dimensions import Evaluated

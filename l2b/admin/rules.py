@@ -12,14 +12,13 @@ from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
+from l2b.admin.console.precedence import DimensionForm
 from l2b.admin.pages import STYLES, render_page
 from l2b.admin.transfer import Transferable
-from l2b.admin.console.precedence import DimensionForm
-from l2b.evaluation import adopt_rules
+from l2b.evaluation.apply_changes import adopt_rules
+from l2b.evaluation.trials import PERIOD_DAYS, Trial
 from l2b.models import Rule
 from l2b.transfer.configuration import Rules
-from l2b.evaluation.trials import PERIOD_DAYS
-from l2b.evaluation.trials import Trial
 
 MOST_ROWS_SHOWN = 50
 

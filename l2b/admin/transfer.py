@@ -15,11 +15,10 @@ from django.urls import URLPattern, path, re_path
 
 from l2b.audit.actors import acting_through
 from l2b.conf import MEGABYTE
+from l2b.transfer.kind import Exportable, Kind, Report
 from l2b.transfer.sheets.date_order import DATE_ORDERS
 from l2b.transfer.sheets.reading import Source
-from l2b.transfer.sheets.writing import MOST_XLSX_ROWS
-from l2b.transfer.sheets.writing import download
-from l2b.transfer.kind import Exportable, Kind, Report
+from l2b.transfer.sheets.writing import MOST_XLSX_ROWS, download
 
 MOST_UPLOADED_BYTES = 32 * MEGABYTE
 MOST_DETAILS_SHOWN = 200

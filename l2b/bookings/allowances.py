@@ -8,17 +8,15 @@ from functools import partial
 from django.db.models import Count
 from django.db.models.functions import TruncDate
 
-from l2b.counting import slots
 from l2b.models import Booking
 from l2b.models.overrides import Kind, Override
 from ratelimits.core import clock
-from ratelimits.limits import readings
 from ratelimits.core.bulk import among
-from ratelimits.models import Limits
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.redis import RedisUnavailable, Store, request_redis
+from ratelimits.limits import readings
 from ratelimits.limits.readings import Reading
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import Store
-from ratelimits.core.redis import request_redis
+from ratelimits.models import Limits
 
 
 def bookings_per_day(account_ids: Sequence[int], first_day: int) -> dict[int, dict[int, int]]:
@@ -35,7 +33,7 @@ def bookings_per_day(account_ids: Sequence[int], first_day: int) -> dict[int, di
 
 
 def granted_searches(account_ids: Sequence[int], now: float) -> readings.Grants:
-    in_force = Override.objects.in_force(slots.as_datetime(now))
+    in_force = Override.objects.in_force(as_datetime(now))
     grants = defaultdict(list)
     for grant in in_force.filter(among("account", account_ids), kind=Kind.GRANT_SEARCHES):
         grants[grant.account_id or 0].append((grant.amount or 0, grant.expires_at.timestamp()))

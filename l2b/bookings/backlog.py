@@ -12,13 +12,10 @@ from contextlib import closing, suppress
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 
-from ratelimits.core.database import short_transaction
-from ratelimits.core.database import take_turn
-from ratelimits.core.config_cache import DATABASE_OUTAGE
-from ratelimits.core.config_cache import watcher
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import background_redis
-from ratelimits.core.redis import request_redis
+from ratelimits.core import database_health
+from ratelimits.core.database import short_transaction, take_turn
+from ratelimits.core.database_health import DATABASE_OUTAGE
+from ratelimits.core.redis import RedisUnavailable, background_redis, request_redis
 
 logger = logging.getLogger("l2b.ledger")
 
@@ -61,7 +58,7 @@ class Backlog:
             return
         with suppress(RedisUnavailable):
             self._renew_copies()
-        if not watcher.database_is_down:
+        if not database_health.is_down():
             try:
                 with closing(connection):
                     self.write_all()
@@ -102,7 +99,9 @@ class Backlog:
             if not waiting:
                 return
             refused += sum(entry not in written for entry in waiting)
-            background_redis.exchange([("LREM", self._key, 1, entry) for entry in waiting if entry in written])
+            background_redis.exchange(
+                [("LREM", self._key, 1, entry) for entry in waiting if entry in written]
+            )
 
     def _write_each(self, entries: Sequence[bytes]) -> dict[bytes, bool]:
         """One that PostgreSQL refuses for a reason of its own is left out, and holds up no other."""

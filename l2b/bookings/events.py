@@ -4,7 +4,6 @@ No fault of PostgreSQL's may block a payment or lose its booking, so news that i
 is logged and waits in the backlog. Applying a piece of news twice is harmless.
 """
 
-import atexit
 import logging
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -16,15 +15,12 @@ from django.db import Error as DatabaseError
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, NullIf
 
-from l2b.bookings import ledger
-from l2b.bookings import references
-from l2b.counting import slots
+from l2b.bookings import ledger, references
 from l2b.bookings.backlog import Backlog
 from l2b.models import Booking, BookingAttempt
-from ratelimits.core import background
-from ratelimits.core import redis_keys
-from ratelimits.core.database import promptly
-from ratelimits.core.database import take_turn
+from ratelimits.core import background, redis_keys
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.database import promptly, take_turn
 from ratelimits.models import Account
 
 logger = logging.getLogger("l2b.ledger")
@@ -74,14 +70,14 @@ def _apply_in_turn(news: BookingEvent) -> bool:
 
 def apply(news: BookingEvent) -> bool:
     """Returns False if the booking or attempt that the news is about was not found."""
-    at = slots.as_datetime(news.at)
+    at = as_datetime(news.at)
     mine = {"account_id": news.account_id, "reference": news.reference}
     carrier = Coalesce(NullIf("carrier", Value("")), Value(news.carrier))
     own_attempt = BookingAttempt.objects.filter(pk__in=[news.attempt] if news.attempt else [])
     found = True
     match news.kind:
         case Kind.ATTEMPTED:
-            due = slots.as_datetime(news.answer_due)
+            due = as_datetime(news.answer_due)
             attempt = BookingAttempt(
                 news.attempt, carrier=news.carrier, started_at=at, answer_due=due, **mine
             )
@@ -105,7 +101,7 @@ def apply(news: BookingEvent) -> bool:
 
 
 def _cancel(news: BookingEvent) -> bool:
-    at = slots.as_datetime(news.at)
+    at = as_datetime(news.at)
     # A cancellation can overtake its payment's answer. The booking then inherits it from the attempt.
     attempts = BookingAttempt.objects.filter(references.like(news.reference), account=news.account_id)
     is_open = attempts.update(cancelled_at=Coalesce("cancelled_at", at))
@@ -126,7 +122,7 @@ def settle_confirmed(now: float, **which: object) -> None:
     One still in flight must wait for its own answer, or two calls that were both told "already paid"
     would make a booking out of nothing.
     """
-    lost = BookingAttempt.objects.filter(is_confirmed=True, answer_due__lte=slots.as_datetime(now), **which)
+    lost = BookingAttempt.objects.filter(is_confirmed=True, answer_due__lte=as_datetime(now), **which)
     for attempt in lost:
         if _recent_bookings_like(attempt.account_id, attempt.reference, attempt.started_at).exists():
             attempt.delete()
@@ -146,6 +142,4 @@ def _write(entry: bytes) -> bool:
 
 backlog = Backlog(redis_keys.LEDGER_BACKLOG, _write)
 
-background.every(1, backlog.catch_up)
 background.after_fork(backlog.forget)
-atexit.register(backlog.catch_up)

@@ -13,10 +13,9 @@ from django.utils import timezone
 
 from l2b.bookings import allowances
 from l2b.models import Booking, BookingAttempt
+from ratelimits.core.redis import RedisUnavailable, request_redis
 from ratelimits.limits import readings
 from ratelimits.models import Account
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import request_redis
 
 BOOKINGS, ATTEMPTS = Booking._meta.db_table, BookingAttempt._meta.db_table
 COPIED_AT_ONCE = 10_000

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from l2b.transfer import config
 from l2b import presets
 from l2b.models import Carrier
+from l2b.transfer import config
 
 
 def add_arguments(parser: ArgumentParser) -> None:

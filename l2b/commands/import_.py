@@ -10,9 +10,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, OutputWrapper
 
+from l2b.transfer.catalogue import KINDS
 from l2b.transfer.sheets.date_order import DATE_ORDERS
 from l2b.transfer.sheets.reading import Source
-from l2b.transfer import KINDS
 
 BAR_WIDTH = 40
 

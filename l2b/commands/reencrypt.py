@@ -5,9 +5,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, OutputWrapper
 
+from ratelimits.auth.reencryption import Found, reencrypt
 from ratelimits.encryption import WrongEncryptionKey, encrypted_fields
-from ratelimits.auth.reencryption import Found
-from ratelimits.auth.reencryption import reencrypt
 
 
 def add_arguments(parser: ArgumentParser) -> None:

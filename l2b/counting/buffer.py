@@ -1,21 +1,15 @@
 """Counting calls in worker memory, and flushing the counts to Redis twice a second."""
 
-import atexit
-import math
 import secrets
-import threading
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from contextlib import suppress
 from enum import StrEnum
 
 from l2b.counting import slots
 from ratelimits.core import background
+from ratelimits.core.buffers import Buffer
+from ratelimits.core.redis import Argument, Command, RedisUnavailable, Script, background_redis
 from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import Argument
-from ratelimits.core.redis import Command
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import Script
-from ratelimits.core.redis import background_redis
 
 ADD_COUNTS = Script.load("l2b", "add_counts")
 
@@ -31,27 +25,27 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-class CallCounts:
+# Account, second, carrier and action. An empty carrier is one that was never found.
+Counted = tuple[int, int, str, str, Outcome]
+
+
+class Totals:
+    """What this worker has counted and Redis has not yet confirmed."""
+
     def __init__(self) -> None:
         self.reset()
+        background.after_fork(self.reset)
 
     def reset(self) -> None:
         self._worker = secrets.token_hex(8)
-        self._calls: deque[tuple[int, int, str, str, Outcome]] = deque()
-        self._totals: Counter[tuple[int, int, str, str, Outcome]] = Counter()
+        self._totals: Counter[Counted] = Counter()
         self._unconfirmed: list[Command] = []
         self._flushes = 0
-        self._flushing = threading.Lock()
 
-    def count(self, account_id: int, carrier: str, action: str, outcome: Outcome, now: float) -> None:
-        """Count a finished call. An empty carrier is one that was never found."""
-        self._calls.append((account_id, math.ceil(now), carrier, action, outcome))
-
-    def flush(self) -> None:
-        with self._flushing, suppress(RedisUnavailable):
-            by_second = Counter(self._calls.popleft() for _ in range(len(self._calls)))
-            for (account_id, second, carrier, action, outcome), calls in by_second.items():
-                self._totals[account_id, slots.containing(second), carrier, action, outcome] += calls
+    def add(self, counted: list[Counted]) -> None:
+        for (account_id, second, carrier, action, outcome), calls in Counter(counted).items():
+            self._totals[account_id, slots.containing(second), carrier, action, outcome] += calls
+        with suppress(RedisUnavailable):
             # A flush that got no answer goes again as it was: Redis knows it by its number.
             self._send()
             self._unconfirmed = self._next_flush()
@@ -73,8 +67,5 @@ class CallCounts:
         ]
 
 
-call_counts = CallCounts()
-
-background.every(0.5, call_counts.flush)
-atexit.register(call_counts.flush)
-background.after_fork(call_counts.reset)
+totals = Totals()
+calls = Buffer(totals.add)

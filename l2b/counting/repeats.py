@@ -3,19 +3,16 @@
 Only a HyperLogLog of keyed fingerprints is kept: no body, at most 12 kB a key, and about 1% of error.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
 from ratelimits.core import clock
-from ratelimits.core import background
+from ratelimits.core.buffers import Buffer
+from ratelimits.core.redis import Command, RedisUnavailable, request_redis
 from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import Command
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import request_redis
 
-# Account, key, carrier, action and day; then the fingerprint.
-_unflushed: deque[tuple[tuple[int, int, str, str, int], bytes]] = deque(maxlen=100_000)
+Whose = tuple[int, int, str, str, int]  # account, key, carrier, action and day
 
 
 class Waste(NamedTuple):
@@ -28,20 +25,18 @@ class Waste(NamedTuple):
 
 
 def note(account_id: int, key_id: int, carrier: str, action: str, fingerprint: bytes, now: float) -> None:
-    _unflushed.append(((account_id, key_id, carrier, action, clock.number_at(now)), fingerprint))
+    fingerprints.add(((account_id, key_id, carrier, action, clock.number_at(now)), fingerprint))
 
 
-def flush() -> None:
+def _write(noted: list[tuple[Whose, bytes]]) -> None:
     seen = defaultdict(list)
-    with suppress(IndexError):
-        for _ in range(len(_unflushed)):
-            whose, fingerprint = _unflushed.popleft()
-            seen[whose].append(fingerprint)
+    for whose, fingerprint in noted:
+        seen[whose].append(fingerprint)
     commands: list[Command] = []
-    for (account_id, key_id, carrier, action, day), fingerprints in seen.items():
+    for (account_id, key_id, carrier, action, day), digests in seen.items():
         calls = AccountKeys(account_id).watched_calls(carrier, action, day)
         distinct = AccountKeys.distinct_calls(calls, key_id)
-        commands += ("HINCRBY", calls, key_id, len(fingerprints)), ("PFADD", distinct, *set(fingerprints))
+        commands += ("HINCRBY", calls, key_id, len(digests)), ("PFADD", distinct, *set(digests))
         commands += (("EXPIRE", name, clock.SECONDS_PER_DAY, "NX") for name in (calls, distinct))
     # It is an estimate for people to read, so what Redis misses is let go.
     with suppress(RedisUnavailable):
@@ -49,7 +44,7 @@ def flush() -> None:
 
 
 def by_key(account_id: int, carrier: str, action: str, now: float) -> dict[int, Waste]:
-    flush()
+    fingerprints.flush()
     keys = AccountKeys(account_id)
     name = keys.watched_calls(carrier, action, clock.number_at(now))
     pairs = list(map(int, request_redis.run("HGETALL", name)))
@@ -61,5 +56,4 @@ def by_key(account_id: int, carrier: str, action: str, now: float) -> dict[int, 
     }
 
 
-background.every(0.5, flush)
-background.after_fork(_unflushed.clear)
+fingerprints = Buffer(_write, most=100_000)

@@ -1,7 +1,6 @@
 """Evaluation slots: aligned to the clock, and named by the second they end on."""
 
 import math
-from datetime import UTC, datetime
 
 from l2b.conf import conf
 
@@ -24,7 +23,3 @@ def seconds_to_next_evaluation(timestamp: float) -> float:
 def decision_lifetime() -> int:
     """Seconds after which an evaluation is too old to act on."""
     return 3 * conf.evaluation_seconds + 60
-
-
-def as_datetime(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)

@@ -4,12 +4,10 @@ import time
 from contextlib import suppress
 from datetime import datetime
 
-from l2b.counting import slots
-from ratelimits.core import background
 from ratelimits.core import redis_keys
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import background_redis
-from ratelimits.core.redis import request_redis
+from ratelimits.core.buffers import Buffer
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.redis import RedisUnavailable, background_redis, request_redis
 
 MOST_KEPT = 100
 LONGEST = 200
@@ -19,17 +17,14 @@ KEPT_SECONDS = 7 * 24 * 3600
 class Unrecognised:
     def __init__(self, kind: str) -> None:
         self._key = redis_keys.sightings(kind)
-        self._unflushed: dict[str, float] = {}
-        background.every(1, self.flush)
+        self._seen = Buffer(self._write, most=MOST_KEPT)
+        self.flush = self._seen.flush
 
     def note(self, value: str) -> None:
-        if len(self._unflushed) < MOST_KEPT:
-            self._unflushed[value[:LONGEST]] = time.time()
+        self._seen.add((time.time(), value[:LONGEST]))
 
-    def flush(self) -> None:
-        seen, self._unflushed = self._unflushed, {}
-        if seen:
-            members = [part for value, when in seen.copy().items() for part in (when, value)]
+    def _write(self, seen: list[tuple[float, str]]) -> None:
+        if members := [part for sighting in seen for part in sighting]:
             with suppress(RedisUnavailable):
                 background_redis.exchange(
                     [
@@ -46,7 +41,7 @@ class Unrecognised:
         except RedisUnavailable:
             return {}
         return {
-            value.decode(): slots.as_datetime(float(when))
+            value.decode(): as_datetime(float(when))
             for value, when in zip(pairs[::2], pairs[1::2], strict=True)
         }
 

@@ -37,5 +37,5 @@ class CallerAuthentication(BaseAuthentication):
     """Makes `request.auth` the caller. It passes over every view that the gate does not stand before."""
 
     def authenticate(self, request: Request) -> tuple[Any, Caller] | None:
-        caller = getattr(request._request, "l2b", None)
-        return None if caller is None or hasattr(request._request, BY_HOST) else (Partner(caller), caller)
+        caller = getattr(request, "l2b", None)
+        return None if caller is None or hasattr(request, BY_HOST) else (Partner(caller), caller)

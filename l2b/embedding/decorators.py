@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction
 from django.core.exceptions import ImproperlyConfigured
+from django.http import HttpResponse
 from django.views import View
 from rest_framework.views import APIView
 
@@ -115,6 +116,13 @@ def handlers_of(view: Any) -> dict[str, Any]:
 
     allowed = options.get("http_method_names", view_class.http_method_names)
     return {name.upper(): handler for name in allowed if (handler := find(name))}
+
+
+def empty_options(view: Any) -> HttpResponse:
+    response = HttpResponse(content_type="text/plain")
+    if methods := handlers_of(view):
+        response["Allow"] = ", ".join(methods)
+    return response
 
 
 def _under_api_view(handler: Any) -> Any:

@@ -13,13 +13,12 @@ from rest_framework.views import APIView
 
 from l2b.embedding.authentication import CallerAuthentication
 from ratelimits.auth.callers import Caller
+from ratelimits.core.database_health import DATABASE_OUTAGE, database_unavailable
 from ratelimits.errors import Error, Refusal
-from ratelimits.core.config_cache import DATABASE_OUTAGE
-from ratelimits.core.config_cache import database_unavailable
 
 
-def caller_of(request: HttpRequest) -> Caller:
-    caller: Caller = request.l2b  # type: ignore[attr-defined]
+def caller_of(request: HttpRequest | Request) -> Caller:
+    caller: Caller = request.l2b  # type: ignore[union-attr]
     return caller
 
 

@@ -3,7 +3,8 @@
 DRF authenticates inside the view, which is too late for the gate, so the gate asks the view first.
 """
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -11,11 +12,10 @@ from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import NotAuthenticated
 from rest_framework.request import Request
 
-from l2b.gate import bodies
 from l2b.embedding.authentication import BY_HOST
 from ratelimits.auth.callers import Caller
-from ratelimits.errors import Error, Refusal
 from ratelimits.auth.keyring import keyring
+from ratelimits.errors import Error, Refusal
 from ratelimits.models import Environment
 
 ClientName = str | tuple[str, str]  # a code, which means live, or a code and an environment
@@ -26,11 +26,16 @@ class NotLetIn(Exception):
         self.response = response
 
 
-def authenticate(request: HttpRequest, resolved: Any, args: Any, kwargs: Mapping[str, Any]) -> Request:
+def identify(
+    request: HttpRequest, client: Callable[[Any], Any], resolved: Any, args: Any, kwargs: Mapping[str, Any]
+) -> Caller:
+    return _caller_named(client(_authenticate(request, resolved, args, kwargs)), time.time())
+
+
+def _authenticate(request: HttpRequest, resolved: Any, args: Any, kwargs: Mapping[str, Any]) -> Request:
     """Run the view's authentication and permissions. If they refuse, the answer is the view's own."""
     if not hasattr(resolved, "cls"):
         raise ImproperlyConfigured(f"`protect(client=...)` needs a DRF view, and {request.path} has none.")
-    bodies.request_body(request)  # a permission that reads it must leave it for the view
     view = resolved.cls(**resolved.initkwargs)
     view.action_map = getattr(resolved, "actions", {})
     for method, action in view.action_map.items():
@@ -51,14 +56,14 @@ def authenticate(request: HttpRequest, resolved: Any, args: Any, kwargs: Mapping
     return authenticated
 
 
-def caller_named(name: ClientName | None, now: float) -> Caller:
+def _caller_named(name: ClientName | None, now: float) -> Caller:
     """Limits belong to keys, so the account's oldest working key stands for all such calls."""
     if not name:
         raise Refusal(Error.SCOPE_DENIED, "These credentials belong to no API client. Ask the operator.")
     code, environment = (name, Environment.LIVE.value) if isinstance(name, str) else name
-    caller = _oldest_working(keyring.callers.current, code, environment, now)
+    caller = _oldest_working(keyring.current, code, environment, now)
     if caller is None:
-        caller = _oldest_working(keyring.callers.refreshed_or_refuse(), code, environment, now)
+        caller = _oldest_working(keyring.refreshed_or_refuse(), code, environment, now)
     if caller is None:
         raise Refusal(
             Error.SCOPE_DENIED,

@@ -10,10 +10,9 @@ from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from l2b.bookings import events
+from l2b.bookings.events import BookingEvent, Kind
 from l2b.models.bookings import REFERENCE_LENGTH
 from l2b.models.carriers import CODE_LENGTH, normalise_code
-from l2b.bookings.events import Kind
-from l2b.bookings.events import BookingEvent
 from ratelimits.core.database import short_transaction
 from ratelimits.models import Account, Environment
 
@@ -35,7 +34,10 @@ def record_booking(
     code = normalise_code(carrier or "")
     if len(code) > CODE_LENGTH:
         raise ValueError(f"A carrier is a code such as 'VJ', not {carrier!r}.")
-    _tell(BookingEvent(Kind.BOOKED, _account_id(client, environment), _checked(reference), code, _when(at)), using)
+    _tell(
+        BookingEvent(Kind.BOOKED, _account_id(client, environment), _checked(reference), code, _when(at)),
+        using,
+    )
 
 
 def cancel_booking(
@@ -47,7 +49,10 @@ def cancel_booking(
     using: str = DEFAULT_DB_ALIAS,
 ) -> None:
     """Mark a booking cancelled, on the same terms as `record_booking`."""
-    _tell(BookingEvent(Kind.CANCELLED, _account_id(client, environment), _checked(reference), "", _when(at)), using)
+    _tell(
+        BookingEvent(Kind.CANCELLED, _account_id(client, environment), _checked(reference), "", _when(at)),
+        using,
+    )
 
 
 def _tell(news: BookingEvent, using: str) -> None:

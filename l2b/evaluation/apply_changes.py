@@ -6,22 +6,18 @@ from contextlib import closing, suppress
 
 from django.db import connection, transaction
 
-from l2b.counting import slots
-from l2b.evaluation.counts import accounts_by_id, in_batches, lock_accounts
+from l2b.counting.moving import accounts_by_id, in_batches, lock_accounts
 from l2b.evaluation.review import Review
+from l2b.evaluation.rules import Rulebook, rulebook
 from l2b.models import Dimension
 from l2b.models.overrides import Kind, Override
 from l2b.policy import State
-from l2b.evaluation.rules import Rulebook
-from l2b.evaluation.rules import rulebook
-from ratelimits.core import background
-from ratelimits.limits import readings
+from ratelimits.core import database_health
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.database_health import DATABASE_OUTAGE
+from ratelimits.core.redis import RedisUnavailable, background_redis, request_redis
 from ratelimits.errors import Refusal
-from ratelimits.core.config_cache import DATABASE_OUTAGE
-from ratelimits.core.config_cache import watcher
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import background_redis
-from ratelimits.core.redis import request_redis
+from ratelimits.limits import readings
 
 
 def adopt_rules() -> list[str]:
@@ -47,7 +43,7 @@ def adopt_overrides(overrides: Collection[Override], now: float) -> None:
 
 def settle_lapsed(now: float) -> None:
     """Let go of the dimensions that expired overrides held. Several processes may do this at once."""
-    if lapsed := list(Override.objects.lapsed(slots.as_datetime(now))):
+    if lapsed := list(Override.objects.lapsed(as_datetime(now))):
         adopt_overrides(lapsed, now)
         Override.objects.filter(pk__in=[override.pk for override in lapsed]).update(is_settled=True)
 
@@ -56,7 +52,7 @@ def settle_on_time() -> None:
     """Web workers act on expiries themselves, so that none waits for an evaluation or depends on Celery."""
     now = time.time()
     with suppress(Refusal, *DATABASE_OUTAGE), closing(connection):
-        if not watcher.database_is_down and any(expiry <= now for expiry in rulebook.current.expiries):
+        if not database_health.is_down() and any(expiry <= now for expiry in rulebook.current.expiries):
             settle_lapsed(now)
 
 
@@ -69,10 +65,7 @@ def _adopt(account_ids: Sequence[int], now: float) -> Review:
     lock_accounts(account_ids)
     # Someone waits for this, so a Redis that is known to be down is not asked.
     redis = request_redis if request_redis.is_down else background_redis
-    # Not the shared mirror: it must not see rules that may yet be rolled back.
+    # Not the shared cache: it must not see rules that may yet be rolled back.
     review = Review(accounts_by_id(account_ids), Rulebook.load(), now, redis)
     review.adopt_changes()
     return review
-
-
-background.every(0.4, settle_on_time)

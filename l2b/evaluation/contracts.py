@@ -17,8 +17,7 @@ from l2b.models.carriers import BREACH_PERCENT, LONGEST_CONTRACT_DAYS, WARNING_P
 from l2b.models.counts import CarrierDay
 from l2b.notices.ops import tell_ops
 from l2b.policy import two_decimals
-from ratelimits.core import bulk
-from ratelimits.core import clock
+from ratelimits.core import bulk, clock
 from ratelimits.models import Environment
 from webhooks.events import Text
 

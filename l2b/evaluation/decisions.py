@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from l2b.counting import slots
 from l2b.policy import Measure, Mode, State, two_decimals
+from ratelimits.core.redis import Command, Script
 from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import Command
-from ratelimits.core.redis import Script
 
 PUBLISH = Script.load("l2b", "publish")
 

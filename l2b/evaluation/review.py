@@ -10,12 +10,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Q
 
-from l2b.evaluation import decisions
-from l2b.evaluation import signals
-from l2b.counting import slots
+from l2b.evaluation import decisions, records, signals, windows
 from l2b.evaluation.decisions import Decision
-from l2b.evaluation import records, windows
 from l2b.evaluation.records import Record
+from l2b.evaluation.rules import Rulebook, Ruling
 from l2b.models import AppliedTerms, Dimension, Snapshot
 from l2b.models.dimensions import Evaluated, Reason
 from l2b.models.overrides import Kind
@@ -33,13 +31,10 @@ from l2b.policy import (
     resume,
 )
 from l2b.policy.terms import WINDOW_HOURS
-from l2b.evaluation.rules import Rulebook
-from l2b.evaluation.rules import Ruling
 from ratelimits.core import bulk
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.redis import RedisUnavailable, Store, background_redis
 from ratelimits.models import Account
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import Store
-from ratelimits.core.redis import background_redis
 
 logger = logging.getLogger("l2b.evaluation")
 
@@ -80,7 +75,7 @@ class Review:
         self._redis = redis
         self.accounts = accounts
         self.rules = rules
-        self.now = slots.as_datetime(now)
+        self.now = as_datetime(now)
         self.steps: list[Step] = []
         may_be_active = (
             ~Q(state=State.NORMAL)

@@ -28,13 +28,13 @@ class Spelling:
         self._by_fold: dict[str, list[str]] = {}
         for name in self._names:
             self._by_fold.setdefault(fold(name), []).append(name)
-        # Keys known to need no mending, so that a usual object is passed in one step.
+        # Keys known to need no change, so that a usual object is passed in one step.
         self._plain = set(self._names)
 
     def names_like(self, key: str) -> list[str]:
         return self._by_fold.get(fold(key), [])
 
-    def mend(self, document: Any) -> bool:
+    def normalise(self, document: Any) -> bool:
         """Give each field that expressions read their spelling, in place. Returns whether any changed."""
         values, has_changed = [document], False
         for value in values:

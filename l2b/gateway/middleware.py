@@ -1,31 +1,29 @@
 from collections.abc import Callable
+from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse
 
-from l2b.gate.call import Call
 from l2b.gateway.paths import RESERVED
 from l2b.gateway.routing import routes
-from l2b.gateway.views import ForwardView
-from ratelimits.core import background
-from ratelimits.errors import Refusal
+from ratelimits.errors import Error, Refusal
+
+NEEDS_ASGI = "Gateway routes need ASGI. The operator must serve l2b.site.asgi:application. Nothing was sent."
 
 
-class GatewayMiddleware:
-    """Answers listed routes. Put it first, and they skip the middleware that only browsers need."""
+class MissedRouteMiddleware:
+    """Refuses a route that got past the gateway, which the test supplier might otherwise answer.
+
+    That happens under WSGI, and in a worker that cannot load its routes.
+    """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        background.require_threads()
         self.get_response = get_response
-        self.view = ForwardView.as_view()
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        background.start()
         path = request.path_info
         try:
-            match = None if RESERVED.match(path) else routes.current.find(request.method or "", path)
+            if not RESERVED.match(path) and routes.current.find(request.method or "", quote(path)):
+                raise Refusal(Error.SERVICE_UNAVAILABLE, NEEDS_ASGI)
         except Refusal as refusal:
             return refusal.response(request)
-        if match is None:
-            return self.get_response(request)
-        call = Call(request, match.endpoint, match.parameters)
-        return call.run(lambda request: self.view(request, route=match))
+        return self.get_response(request)

@@ -1,24 +1,19 @@
 from collections.abc import Collection
-from typing import Any
 from urllib.parse import urlsplit
 
-from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.functions import Lower
 from pyreqwest.http import Url
 
-from l2b.expressions import validate_expression
 from l2b.gate import endpoints
 from l2b.gateway.paths import validate_path
-from l2b.models.choices import ACTIONS
+from l2b.models.route_settings import RouteSettings
 from ratelimits.encryption import EncryptedJSONField
-from ratelimits.models.plans import AT_LEAST_ONE
 from ratelimits.validators import validate_headers
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
-A_MONTH_AT_MOST = MaxValueValidator(31 * 24 * 3600)
 
 
 def validate_base_url(url: str) -> None:
@@ -66,49 +61,10 @@ class Upstream(models.Model):
             raise ValidationError({"sandbox_url": message})
 
 
-def _expression(help_text: str) -> "models.TextField[Any, str]":
-    return models.TextField(blank=True, validators=[validate_expression], help_text=help_text)
-
-
-class Route(models.Model):
-    class Idempotency(models.TextChoices):
-        OFF = "off"
-        OPTIONAL = "optional"
-        REQUIRED = "required"
-
+class Route(RouteSettings):
     method = models.CharField(max_length=8, choices=[(method, method) for method in METHODS])
     path = models.CharField(max_length=500, validators=[validate_path], help_text="May hold {name} segments.")
     upstream = models.ForeignKey(Upstream, models.PROTECT, related_name="routes")
-    scope = models.CharField(max_length=64, blank=True, help_text="The scope that an account needs.")
-    action = models.CharField(max_length=16, choices=ACTIONS, blank=True)
-    metered = models.BooleanField(default=True, help_text="Spends the key's bucket and quota.")
-    search = models.BooleanField(default=False, help_text="Spends search allowance.")
-    search_when = _expression("Request: true for a search, where polls share its path.")
-    success = _expression("Response: true for success, on top of a 2xx status.")
-    token = _expression("Request: a token from an earlier response.")
-    carrier = _expression("Request: the carrier's code.")
-    response_carrier = _expression("Response: the carrier's code.")
-    learn = _expression("Response: a list of {token, carrier} to remember.")
-    token_seconds = models.PositiveIntegerField(
-        default=endpoints.DEFAULT_TOKEN_SECONDS, validators=[*AT_LEAST_ONE, A_MONTH_AT_MOST]
-    )
-    booking = _expression("Request and response: the reference to record as a booking.")
-    already_booked = _expression("Response: true if the order had been paid before.")
-    unknown_outcome = _expression("Response: true if it does not say whether money moved.")
-    cancellation = _expression("Request and response: the reference to mark cancelled.")
-    ignore_fields = ArrayField(
-        models.CharField(max_length=200),
-        default=list,
-        blank=True,
-        help_text="Fields that do not make two requests different.",
-    )
-    degraded_seconds = models.PositiveIntegerField(
-        default=endpoints.DEFAULT_DEGRADED_SECONDS, validators=[A_MONTH_AT_MOST]
-    )
-    rejected_http_status = models.PositiveSmallIntegerField(
-        "rejected HTTP status", default=429, validators=[MinValueValidator(200), MaxValueValidator(599)]
-    )
-    idempotency = models.CharField(max_length=8, choices=Idempotency, default=Idempotency.OFF)
 
     class Meta:
         ordering = ["path", "method"]
@@ -129,12 +85,9 @@ class Route(models.Model):
             raise ValidationError({"search_when": "It applies only to a search route."})
 
     def as_endpoint(self) -> endpoints.Endpoint:
-        own = {"id", "method", "path", "upstream", "search", "search_when"}
-        settings = {
-            field.name: getattr(self, field.name) for field in self._meta.fields if field.name not in own
+        settings = {name: getattr(self, name) for name in endpoints.DEFAULTS} | {
+            "search": self.search_when or self.search
         }
-        endpoint = endpoints.Endpoint(
-            search=self.search_when or self.search, timeout_seconds=self.upstream.timeout_seconds, **settings
-        )
+        endpoint = endpoints.Endpoint(timeout_seconds=self.upstream.timeout_seconds, **settings)
         endpoint.shares_account = self.upstream.identity == Upstream.Identity.HEADER
         return endpoint

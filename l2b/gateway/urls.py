@@ -2,8 +2,8 @@
 
 from django.urls import re_path
 
+from l2b.gateway import unlisted
 from l2b.gateway.paths import RESERVED
-from l2b.gateway.views import unlisted
 
 app_name = "l2b_gateway"
-urlpatterns = [re_path(f"^(?!{RESERVED.pattern.removeprefix('/')})", unlisted)]
+urlpatterns = [re_path(f"^(?!{RESERVED.pattern.removeprefix('/')})", unlisted.view)]

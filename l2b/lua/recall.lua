@@ -1,12 +1,12 @@
 -- Find the carrier of a token, and the decision for that carrier, in one step.
 --
--- KEYS     two shelves of tokens (see shelve.lua); the decisions
+-- KEYS     two bounded hashes of tokens (see bounded_put.lua); the decisions
 -- ARGV     the token's digest, now, the carrier to assume if the token is unknown, the action
 -- Returns  the token's carrier or '', the decision or nil
 
 local carrier = ''
-for shelf = 1, 2 do
-  local item = redis.call('HGET', KEYS[shelf], ARGV[1])
+for hash = 1, 2 do
+  local item = redis.call('HGET', KEYS[hash], ARGV[1])
   if item and tonumber(string.sub(item, 1, 10)) >= tonumber(ARGV[2]) then
     carrier = string.sub(item, 11)
     break

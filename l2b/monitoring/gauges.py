@@ -15,10 +15,9 @@ from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import State
 from ratelimits.core import redis_keys
 from ratelimits.core.database import promptly
+from ratelimits.core.redis import RedisUnavailable, request_redis
 from ratelimits.models import Account
 from ratelimits.models.idempotency import IdempotencyRecord
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import request_redis
 from webhooks.models import Channel, Delivery
 
 

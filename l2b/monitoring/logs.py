@@ -3,14 +3,12 @@
 import logging
 import re
 import traceback
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
-from django.http import HttpRequest
 
-current_request: ContextVar[HttpRequest | None] = ContextVar("current_request", default=None)
+from l2b.monitoring.traces import current_trace
 
 # Other libraries write what they like. These are a URL's password, a query, and the secret end of a key.
 SECRETS = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=\?)[^\s'\"?]+=[^\s'\"]*|(?<=_live_)\w{20,}|(?<=_sbx_)\w{20,}")
@@ -33,18 +31,24 @@ class TextFormatter(logging.Formatter):
 
 
 def _fields(record: logging.LogRecord) -> dict[str, Any]:
-    request = getattr(record, "request", None) or current_request.get()
-    message, details = record.getMessage(), {}
-    if isinstance(request, HttpRequest):
-        details = _about(request)
+    trace = current_trace.get() or getattr(getattr(record, "request", None), "l2b_trace", None)
+    message = record.getMessage()
+    details: dict[str, Any] = {}
+    if trace:
+        details = {
+            "request_id": trace.id,
+            "method": trace.method,
+            "route": trace.route_name(),
+            "client": trace.client_code(),
+        }
         # Django and others quote the path, and a link to reset a password is one.
-        if request.path != "/":
-            for path in (request.path, request.path.encode("unicode_escape").decode()):
+        if trace.path != "/":
+            for path in (trace.path, trace.path.encode("unicode_escape").decode()):
                 message = message.replace(path, details["route"])
     details["status"] = getattr(record, "status_code", None)
     details["milliseconds"] = getattr(record, "milliseconds", None)
     if record.exc_info and (error := record.exc_info[1]):
-        stack = _stack_alone(error) if request else "".join(traceback.format_exception(error))
+        stack = _stack_alone(error) if trace else "".join(traceback.format_exception(error))
         details["exception"] = _clean(stack)
     return {
         "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -52,19 +56,6 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
         "logger": record.name,
         "message": _clean(message),
     } | {name: value for name, value in details.items() if value is not None}
-
-
-def _about(request: HttpRequest) -> dict[str, Any]:
-    # Imported late: logging is set up before any model may be loaded.
-    from l2b.monitoring.naming import route_of
-
-    caller = getattr(request, "l2b", None)
-    return {
-        "request_id": getattr(request, "id", None),
-        "method": request.method,
-        "route": route_of(request.method or "", request.path_info, request.resolver_match),
-        "client": caller and caller.client,
-    }
 
 
 def _stack_alone(error: BaseException) -> str:

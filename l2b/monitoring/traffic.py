@@ -1,28 +1,28 @@
-"""Counters of this node's requests. A request only joins a queue, and a chore does the counting.
+"""Counters of this node's requests. A request only joins a queue, and a background job does the counting.
 
 Each worker keeps its counters in a file under PROMETHEUS_MULTIPROC_DIR, which outlives it.
 """
 
-import atexit
 import collections
+import logging
 import os
-import threading
+from collections.abc import Mapping
 from functools import cache
+from time import perf_counter
 
-from django.http.response import ResponseHeaders
-from django.urls import ResolverMatch
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from l2b.monitoring.naming import route_of
-from ratelimits.core import background
+from l2b.monitoring.conf import conf
+from l2b.monitoring.traces import Trace
+from ratelimits.core.buffers import Buffer
+from ratelimits.core.redis import request_redis
 
-# Method, path, view, status, the response's headers, seconds taken, and whether Redis was down.
-Finished = tuple[str, str, ResolverMatch | None, int, ResponseHeaders, float, bool]
+access_log = logging.getLogger("l2b.access")
 
-finished: collections.deque[Finished] = collections.deque(maxlen=100_000)
-_counting = threading.Lock()
+# Route, status and state; the seconds taken; and whether it was a partner's call while Redis was down.
+Finished = tuple[tuple[str, int, str], float, bool]
 
 _this_worker = CollectorRegistry()
 REQUESTS = Counter(
@@ -43,35 +43,37 @@ WITHOUT_REDIS = Counter(
 )
 
 
-def count() -> None:
-    with _counting:
-        totals: collections.Counter[tuple[str, int, str]] = collections.Counter()
-        without_redis = 0
-        for _ in range(len(finished)):
-            method, path, view, status, headers, seconds, redis_was_down = finished.popleft()
-            route = _label(route_of(method, path, view))
-            totals[route, status, headers.get("x-l2b-state", "")] += 1
-            without_redis += redis_was_down and "RateLimit" in headers
-            _duration_of(route).observe(seconds)
-        for labels, requests in totals.items():
-            REQUESTS.labels(*labels).inc(requests)
-        WITHOUT_REDIS.inc(without_redis)
+def note(trace: Trace, status: int, headers: Mapping[str, str]) -> None:
+    seconds = perf_counter() - trace.started
+    if conf.metrics_token:
+        labels = trace.route_name(), status, headers.get("x-l2b-state", "")
+        finished.add((labels, seconds, request_redis.is_down and "RateLimit" in headers))
+    if conf.access_log:
+        access_log.info("Answered.", extra={"status_code": status, "milliseconds": round(seconds * 1000, 1)})
+
+
+def _count(requests: list[Finished]) -> None:
+    for (route, status, state), number in collections.Counter(labels for labels, _, _ in requests).items():
+        REQUESTS.labels(_label(route), status, state).inc(number)
+    for (route, _, _), seconds, _ in requests:
+        _duration_of(route).observe(seconds)
+    WITHOUT_REDIS.inc(sum(was_without_redis for _, _, was_without_redis in requests))
 
 
 def collector() -> Collector:
     """The counters of every worker that this node has had."""
-    count()
+    finished.flush()
     return MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else _this_worker  # type: ignore[no-untyped-call]
 
 
-@cache
 def _label(route: str) -> str:
     """Hundreds of pages are not worth a histogram each."""
     return next((pages for pages in ("/admin/", "/portal/") if route.startswith(pages)), route)
 
 
-_duration_of = cache(DURATION.labels)
+@cache
+def _duration_of(route: str) -> Histogram:
+    return DURATION.labels(_label(route))
 
-background.every(0.25, count)
-atexit.register(count)
-background.after_fork(finished.clear)
+
+finished = Buffer(_count, most=100_000)

@@ -7,10 +7,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from l2b.monitoring import traffic
 from l2b.monitoring.conf import conf
 from l2b.monitoring.gauges import Gauges
-from ratelimits.errors import Error, Refusal
 from ratelimits.auth.keyring import bearer_secret
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.core.redis import request_redis
+from ratelimits.errors import Error, Refusal
 
 WITHOUT_REDIS = "Redis is unavailable, so calls pass on local limits.\n"
 
@@ -24,14 +24,16 @@ def healthz(request: HttpRequest) -> HttpResponse:
 def readyz(request: HttpRequest) -> HttpResponse:
     """Ready from the moment the configuration is in memory: with that, a worker serves through any outage."""
     try:
-        for mirror in watcher.mirrors:
-            _ = mirror.current
+        for cache in config_cache.CACHES:
+            _ = cache.current
     except Refusal:
         cause = "PostgreSQL cannot be reached"
     except ProgrammingError:
         cause = "the database is not migrated"
     else:
-        return HttpResponse("ok\n" + (WITHOUT_REDIS if request_redis.is_down else ""), content_type="text/plain")
+        return HttpResponse(
+            "ok\n" + (WITHOUT_REDIS if request_redis.is_down else ""), content_type="text/plain"
+        )
     message = f"This worker has not loaded its configuration, because {cause}."
     return Refusal(Error.SERVICE_UNAVAILABLE, message).response(request)
 

@@ -9,9 +9,9 @@ from l2b.evaluation import signals
 from l2b.notices.wording.meters import ALLOWANCE, QUOTA
 from l2b.usage import Usage
 from ratelimits.core import clock
+from ratelimits.limits.readings import Reading
 from ratelimits.models import Account, ApiKey
 from ratelimits.models.plans import PlanMode
-from ratelimits.limits.readings import Reading
 from webhooks import outbox
 from webhooks.events import Event
 

@@ -8,14 +8,13 @@ from django.db import DatabaseError, connection, transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from l2b.evaluation import signals
 from l2b.counting import slots
+from l2b.evaluation import signals
 from l2b.usage import timestamp
 from ratelimits.core import bulk
-from ratelimits.core import background
+from ratelimits.core.clock import as_datetime
 from ratelimits.models import Account
-from webhooks import outbox
-from webhooks import leases
+from webhooks import leases, outbox
 from webhooks.dispatcher import dispatcher
 from webhooks.events import Data, Event, Message, Text, event_type
 from webhooks.models import Occasion
@@ -30,7 +29,7 @@ UNATTENDED = timedelta(seconds=20)
 @receiver(signals.meters_recorded)
 def note_evaluation(now: float, **signal: Any) -> None:
     # After the commit, or every batch would queue for this one row.
-    row = {"key": LAST_EVALUATION, "at": slots.as_datetime(now)}
+    row = {"key": LAST_EVALUATION, "at": as_datetime(now)}
     transaction.on_commit(lambda: bulk.upsert(Occasion, [row], unique=["key"], merge=bulk.GREATEST))
 
 
@@ -52,7 +51,7 @@ class Watchdog:
             if leases.waiting_since(timezone.now() - UNATTENDED).exists():
                 dispatcher.wake()
         except DatabaseError:
-            # The mirrors report the outage. Evaluation gets its time to catch up afterwards.
+            # The poll of configuration reports the outage. Evaluation gets its time to catch up afterwards.
             self.watching_since = timezone.now()
         finally:
             connection.close()
@@ -85,6 +84,3 @@ def describe(data: Data) -> Message:
             )
         ],
     )
-
-
-background.every(CHECK_SECONDS, Watchdog().watch)

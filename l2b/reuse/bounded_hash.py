@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
+from ratelimits.core.redis import Command, Script
 from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import Command
-from ratelimits.core.redis import Script
 
-SHELVE = Script.load("l2b", "shelve")
+PUT = Script.load("l2b", "bounded_put")
 
 EXPIRY_DIGITS = 10
 
@@ -20,8 +19,8 @@ class BoundedHash(NamedTuple):
     def put(
         self, keys: AccountKeys, items: Mapping[bytes, bytes], now: float, seconds: int, size: int
     ) -> Command:
-        return SHELVE(
-            [keys.shelf(self.name), keys.shelf_order(self.name)],
+        return PUT(
+            [keys.bounded_hash(self.name), keys.bounded_hash_order(self.name)],
             int(now),
             seconds,
             size,
@@ -30,7 +29,7 @@ class BoundedHash(NamedTuple):
         )
 
     def get(self, keys: AccountKeys, name: bytes) -> Command:
-        return "HGET", keys.shelf(self.name), name
+        return "HGET", keys.bounded_hash(self.name), name
 
 
 def unwrap(item: bytes | None, now: float) -> bytes | None:

@@ -1,36 +1,28 @@
 """Degraded results: a client's latest live answer to a request, served again while it is in CONTROL."""
 
-from django.http import HttpRequest, HttpResponse
-
 from l2b.conf import conf
-from l2b.gate.endpoints import Endpoint
-from l2b.reuse.bounded_hash import BoundedHash
-from l2b.reuse.bounded_hash import unwrap
+from l2b.formats.messages import Reply
+from l2b.reuse.bounded_hash import BoundedHash, unwrap
 from l2b.reuse.stored import StoredResponse
-from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.core.redis import Command
+from ratelimits.core.redis_keys import AccountKeys
 
 RESULTS = BoundedHash("results", in_bytes=True)
+KEPT_HEADERS = (b"content-type", b"content-encoding", b"content-language", b"location")
 
 
-def keep(
-    keys: AccountKeys, endpoint: Endpoint, fingerprint: bytes, response: HttpResponse, now: float
-) -> Command:
-    item = {fingerprint: StoredResponse.of(response, now).pack()}
-    return RESULTS.put(keys, item, now, endpoint.degraded_seconds, conf.max_degraded_bytes)
+def keep(keys: AccountKeys, fingerprint: bytes, reply: Reply, now: float, seconds: int) -> Command:
+    stored = StoredResponse.of(reply, now, lambda name: name in KEPT_HEADERS)
+    return RESULTS.put(keys, {fingerprint: stored.pack()}, now, seconds, conf.max_degraded_bytes)
 
 
-def as_response(
-    item: bytes | None, endpoint: Endpoint, request: HttpRequest, now: float
-) -> HttpResponse | None:
+def fresh(item: bytes | None, seconds: int, now: float) -> StoredResponse | None:
     """What `RESULTS.get` found, unless it is too old."""
-    packed = unwrap(item, now)
-    if packed is None:
-        return None
-    stored = StoredResponse.unpack(packed)
-    age = max(0, now - stored.stored_at)
-    if age > endpoint.degraded_seconds:
-        return None
-    response = stored.response_to(request)
-    response["Age"] = int(age)
-    return response
+    if packed := unwrap(item, now):
+        stored = StoredResponse.unpack(packed)
+        return stored if now - stored.stored_at <= seconds else None
+    return None
+
+
+def age(stored: StoredResponse, now: float) -> dict[str, str]:
+    return {"age": str(int(max(0, now - stored.stored_at)))}

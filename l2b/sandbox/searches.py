@@ -12,8 +12,8 @@ from l2b.sandbox.inventory.products import Trigger
 from l2b.sandbox.models import Search
 from l2b.sandbox.offers import Form, Offer
 from l2b.sandbox.shop import Shop
-from ratelimits.errors import Error, NotSent
 from ratelimits.core.redis import request_redis
+from ratelimits.errors import Error, NotSent
 
 PATIENCE_SECONDS = 120
 POLL_FAILURES = (Failure.SEARCH_NOT_FOUND, Failure.SEARCH_TIMED_OUT)

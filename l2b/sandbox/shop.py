@@ -16,7 +16,7 @@ from l2b.sandbox.inventory import Product, Query
 from l2b.sandbox.inventory.flights import Fare
 from l2b.sandbox.inventory.products import Trigger
 from l2b.sandbox.offers import Form, Offer
-from l2b.waiting import release_database
+from l2b.sandbox.waiting import release_database
 
 # For the OpenAPI document.
 READ_FAILURES = (Failure.OFFER_NOT_FOUND, Failure.OFFER_EXPIRED)

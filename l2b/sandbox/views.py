@@ -8,16 +8,14 @@ from django.http import HttpResponse
 from django.utils import timezone
 from rest_framework.request import Request
 
-from l2b.gate import bodies
-from l2b.embedding.drf import PartnerView
-from l2b.embedding.drf import caller_of
-from l2b.embedding.drf import problems_in
+from l2b.embedding.drf import PartnerView, caller_of, problems_in
+from l2b.formats.requests import RequestBody
 from l2b.sandbox.failures import Declined, Failure
 from l2b.sandbox.fields import Body
 from l2b.sandbox.shop import Shop
+from ratelimits.core import compat
+from ratelimits.core.database_health import DATABASE_OUTAGE, database_unavailable
 from ratelimits.errors import NotSent, Refusal
-from ratelimits.core.config_cache import DATABASE_OUTAGE
-from ratelimits.core.config_cache import database_unavailable
 
 MOST_PROBLEMS, LONGEST_PROBLEM = 5, 200
 
@@ -44,21 +42,21 @@ class SupplierView(Documented, PartnerView):
         raise NotImplementedError
 
     def post(self, request: Request, **path: str) -> HttpResponse:
-        caller = caller_of(request._request)
+        caller = caller_of(request)
         if not caller.is_sandbox:
             self.permission_denied(request)
         self.shop = Shop(caller.account_id, timezone.now())
         self.http_status = self.succeeds_with[0]
         data: Any
         try:
-            body = self.takes and self.validated(self.takes, bodies.request_json(request._request))
+            body = self.takes and self.validated(self.takes, RequestBody(request.body, request.META).json())
             data = self.gives(self.answer(body)).data
         except Declined as declined:
             failure = declined.failure
             data = {"code": failure.code, "status": failure.status, "msg": declined.message}
             self.http_status = 200 if self.fails_under_200 else failure.http_status
         response = HttpResponse(orjson.dumps(data), "application/json", self.http_status)
-        response._has_been_logged = True  # type: ignore[attr-defined]  # a partner's mistake is no warning
+        compat.set_logged(response)  # a partner's mistake is no warning
         return response
 
     get = post

@@ -36,6 +36,6 @@ class Connection(psycopg.Connection[Any]):
 
 
 def _database_is_down() -> bool:
-    from ratelimits.core.config_cache import watcher  # it loads models
+    from ratelimits.core import database_health  # it reads the settings
 
-    return watcher.database_is_down
+    return database_health.is_down()

@@ -6,8 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
 from l2b.site.pages import is_page
-from ratelimits.errors import Error, Refusal
-from ratelimits.core.config_cache import DATABASE_OUTAGE
+from ratelimits.core import compat
+from ratelimits.core.database_health import DATABASE_OUTAGE
+from ratelimits.errors import Error, Refusal, unexpected_failure
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -29,10 +30,6 @@ def server_error(request: HttpRequest) -> HttpResponse:
             message = "L2B cannot reach its database. Try again shortly.\n"
             return HttpResponse(message, "text/plain", 503, headers={"Retry-After": "5"})
         return defaults.server_error(request)
-    message = (
-        "L2B failed unexpectedly, and may have acted on the request: check before repeating an order or "
-        "a payment. Give the operator this response's X-Request-Id."
-    )
-    response = Refusal(Error.SERVICE_UNAVAILABLE, message, http_status=500).response(request)
-    response._has_been_logged = False  # type: ignore[attr-defined]  # unlike a refusal, this belongs in the log
+    response = unexpected_failure().response(request)
+    compat.set_logged(response, False)  # unlike a refusal, this belongs in the log
     return response

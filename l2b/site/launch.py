@@ -27,10 +27,6 @@ from l2b.site.processes import Process, Supervisor
 from ratelimits.core.redis import background_redis
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-# A thread waits out each upstream call, and they are made only as needed.
-THREADS_PER_WORKER = 2048
-# Otherwise the allocators of the HTTP client, the server and libc keep a megabyte for each thread.
-FRUGAL_ALLOCATORS = {"MIMALLOC_ALLOW_THP": "0", "_RJEM_MALLOC_CONF": "tcache:false", "MALLOC_ARENA_MAX": "2"}
 # Longer than the slowest order, so that stopping cuts no call short.
 WEB_GRACE_SECONDS = 140
 DEMO_EVALUATION_SECONDS = "3"
@@ -132,14 +128,13 @@ def beat() -> Process:
 
 
 def web_server(host: str, port: int, workers: int) -> Process:
-    command = [sys.executable, "-m", "granian", "l2b.site.wsgi:application", "--interface", "wsgi", "--no-ws"]
+    command = [sys.executable, "-m", "granian", "l2b.site.asgi:application", "--interface", "asgi", "--no-ws"]
     command += ["--host", host, "--port", str(port), "--workers", str(workers), "--respawn-failed-workers"]
-    command += ["--blocking-threads", str(THREADS_PER_WORKER), "--backpressure", str(THREADS_PER_WORKER)]
-    command += ["--http", "1", "--backlog", "4096", "--log-level", "error"]
+    # The gateway's own budgets must come first: the server's would refuse every partner alike.
+    command += ["--backpressure", str(4 * conf.max_calls_in_flight), "--backlog", "4096"]
+    command += ["--loop", "uvloop", "--http", "1", "--log-level", "error"]
     name = socket.gethostname() if host in LOOPBACK_OF_ANY_ADDRESS else as_in_url(host)
-    environment = (
-        FRUGAL_ALLOCATORS | os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}
-    )
+    environment = os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}
     if monitoring.metrics_token:
         environment["PROMETHEUS_MULTIPROC_DIR"] = _empty_metrics_folder(f"{name}-{port}")
     return Process("The web server", command, grace_seconds=WEB_GRACE_SECONDS, env=environment)

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 
-from ratelimits.auth.addresses import Networks
 from ratelimits.conf import conf
+from ratelimits.core.addresses import Networks
 
 PAGES = re.compile(r"(?:admin|portal|static)(?:/|\Z)|\Z")
 
@@ -31,7 +31,7 @@ class PublicAddressMiddleware:
         meta = request.META
         claims_https = meta.get("HTTP_X_FORWARDED_PROTO", "").partition(",")[0].strip().lower() == "https"
         if claims_https and meta["REMOTE_ADDR"] in self.proxies:
-            meta["wsgi.url_scheme"] = "https"
+            meta["wsgi.url_scheme"] = getattr(request, "scope", {})["scheme"] = "https"
         if is_page(request):
             try:
                 request.get_host()

@@ -10,11 +10,11 @@ from django.utils.safestring import SafeString
 
 from l2b.admin.console import charts
 from l2b.admin.console.overview import Overview
+from l2b.evaluation.trials import Trial
+from l2b.evaluation.trials.timelines import Timeline
 from l2b.models import Dimension
 from l2b.models.overrides import Kind
 from l2b.policy import two_decimals
-from l2b.evaluation.trials import Trial
-from l2b.evaluation.trials.timelines import Timeline
 
 register = template.Library()
 

@@ -10,23 +10,20 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from l2b.bookings import ledger
 from l2b.audit import entries
+from l2b.bookings import ledger
 from l2b.models import Booking, Carrier
 from l2b.models.bookings import REFERENCE_LENGTH
 from l2b.models.carriers import normalise_code
-from l2b.transfer.sheets.damage import damage_to
-from l2b.transfer.sheets.date_order import DateOrder
-from l2b.transfer.sheets.date_order import OrderUnknown
-from l2b.transfer.sheets.header import Layout
-from l2b.transfer.sheets.dates import Moments
-from l2b.transfer.sheets.reading import Problems
-from l2b.transfer.sheets.reading import Row
-from l2b.transfer.sheets.reading import Source
-from l2b.transfer.sheets.writing import Rows
-from l2b.transfer.streaming import stream
 from l2b.transfer.accounts import Accounts
 from l2b.transfer.kind import Exportable, Report
+from l2b.transfer.sheets.damage import damage_to
+from l2b.transfer.sheets.date_order import DateOrder, OrderUnknown
+from l2b.transfer.sheets.dates import Moments
+from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.reading import Problems, Row, Source
+from l2b.transfer.sheets.writing import Rows
+from l2b.transfer.streaming import stream
 from ratelimits.models import Environment
 
 MOMENTS = ("booked_at", "cancelled_at", "voided_at")

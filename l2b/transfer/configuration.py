@@ -6,20 +6,17 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import IntegerField, QuerySet
 
+from l2b.models import Carrier, Rule
 from l2b.transfer import config
 from l2b.transfer.config.exporting import written
-from l2b.transfer.config.sections import Entry
-from l2b.transfer.config.sections import Section
-from l2b.transfer.config.sections import section_of
+from l2b.transfer.config.sections import Entry, Section, section_of
 from l2b.transfer.config.values import NUMBER_FIELDS
-from l2b.models import Carrier, Rule
+from l2b.transfer.kind import Exportable, Report
 from l2b.transfer.sheets import numbers
 from l2b.transfer.sheets.damage import damage_to
 from l2b.transfer.sheets.header import Layout
-from l2b.transfer.sheets.reading import Row
-from l2b.transfer.sheets.reading import Source
+from l2b.transfer.sheets.reading import Row, Source
 from l2b.transfer.sheets.writing import Rows
-from l2b.transfer.kind import Exportable, Report
 
 MOST_ROWS = 200_000
 PERCENT = "_percent"

@@ -3,12 +3,11 @@
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from l2b.transfer.sheets.damage import damage_to
-from l2b.transfer.sheets.header import Layout
-from l2b.transfer.sheets.reading import Problems
-from l2b.transfer.sheets.reading import Source
 from l2b.transfer.accounts import Accounts
 from l2b.transfer.kind import Kind, Report
+from l2b.transfer.sheets.damage import damage_to
+from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.reading import Problems, Source
 from ratelimits.issuing import KeysNotImported, import_keys
 from ratelimits.models import ApiKey
 

@@ -15,9 +15,8 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from l2b import overrides
-from l2b.counting import slots
-from l2b.counting import repeats
 from l2b.conf import conf
+from l2b.counting import repeats, slots
 from l2b.models import Carrier, Dimension
 from l2b.models.dimensions import Reason
 from l2b.policy import Action, Measure, Mode, OnMiss, Standing, State
@@ -26,8 +25,9 @@ from l2b.transfer.sheets.writing import download
 from portal import charts, history
 from portal.forecast import forecast
 from portal.views.base import ClientView, Page
-from ratelimits.models import Account, ApiKey
+from ratelimits.core.clock import as_datetime
 from ratelimits.core.redis import RedisUnavailable
+from ratelimits.models import Account, ApiKey
 
 TREND = timedelta(hours=24)
 CHART_HOURS = {"6": 6, "24": 24, "48": 48}
@@ -132,7 +132,7 @@ class DimensionDetail(Page):
         assert window_end is not None
         terms = measure.terms
         hours = CHART_HOURS.get(self.request.GET.get("hours", ""), 48)
-        end = slots.as_datetime(now)
+        end = as_datetime(now)
         start = end - timedelta(hours=hours)
         return {
             "dimension": dimension,

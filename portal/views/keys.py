@@ -16,7 +16,7 @@ from l2b.bookings import allowances
 from portal.mail import public_link
 from portal.views.base import Change, Page
 from ratelimits import issuing
-from ratelimits.auth.addresses import client_address
+from ratelimits.core.addresses import client_address
 from ratelimits.models import ApiKey
 
 

@@ -7,16 +7,16 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from l2b.bookings import allowances
-from l2b.counting import slots
 from l2b.policy import State
 from l2b.usage import Usage
 from portal import charts
 from portal.views import dimensions
 from portal.views.base import Page
 from ratelimits.core import clock
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.redis import request_redis
 from ratelimits.models import ApiKey
 from ratelimits.models.plans import PlanMode
-from ratelimits.core.redis import request_redis
 
 WORST_DIMENSIONS = 5
 MOST_ALERTS = 3
@@ -39,12 +39,12 @@ class Overview(Page):
         now, limits = time.time(), self.account.limits
         usage = Usage.of(self.account.pk, limits, now)
         worst = list(dimensions.seen_by(self.account)[:WORST_DIMENSIONS])
-        keys = ApiKey.objects.filter(account=self.account, revoked_at=None).usable_at(slots.as_datetime(now))
+        keys = ApiKey.objects.filter(account=self.account, revoked_at=None).usable_at(as_datetime(now))
         return {
             "limits": limits,
             "only_observes": limits.mode == PlanMode.OBSERVE,
             "is_behind": request_redis.is_down,
-            "until_midnight": clock.start_of(usage.today + 1) - slots.as_datetime(now),
+            "until_midnight": clock.start_of(usage.today + 1) - as_datetime(now),
             "card": self._card(usage),
             "quotas": [
                 quota | {"key": key} | _share(quota["used"], quota["limit"])

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ratelimits.auth.addresses import Networks
-from ratelimits.auth.addresses import client_address
+from ratelimits.core.addresses import Networks, client_address
+from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.errors import Error, Refusal
 from ratelimits.limits.meters import Meter
 from ratelimits.models import Limits
-from ratelimits.core.redis_keys import AccountKeys
 
 
 @dataclass

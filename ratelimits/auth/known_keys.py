@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ratelimits.core import collector
 from ratelimits.auth.callers import Caller
+from ratelimits.core import collector
 from ratelimits.encryption import Token, WrongEncryptionKey, decrypt
 from ratelimits.models import Account, ApiKey, Environment, Limits, Plan
 

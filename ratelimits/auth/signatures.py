@@ -1,15 +1,12 @@
 """Checking a request's signature."""
 
-import hashlib
 import hmac
 import re
 import string
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import combinations, islice
+from collections.abc import Iterator, Mapping
+from itertools import chain, combinations, islice
+from typing import Any
 from urllib.parse import quote
-
-from django.http import HttpRequest
 
 from ratelimits.errors import Error, Refusal
 
@@ -29,10 +26,14 @@ ESCAPE = re.compile(r"%[0-9A-F]{2}")
 
 
 class SignedRequest:
-    def __init__(self, request: HttpRequest, now: float, read_body: Callable[[HttpRequest], bytes]) -> None:
-        self.request = request
-        self.read_body = read_body
-        self.key_id, self.timestamp, self.nonce, self.signature = (_header(request, name) for name in HEADERS)
+    def __init__(self, method: str, path: str, raw_path: str, meta: Mapping[str, Any], now: float) -> None:
+        self.key_id, self.timestamp, self.nonce, self.signature = (_header(meta, name) for name in HEADERS)
+        self._method, self._path, self._raw_path, self._query = (
+            method,
+            path,
+            raw_path,
+            meta.get("QUERY_STRING"),
+        )
         self.valid_until = int(self.timestamp) + TOLERANCE_SECONDS + 1
         if abs(int(now) - int(self.timestamp)) > TOLERANCE_SECONDS:
             raise Refusal(
@@ -41,45 +42,37 @@ class SignedRequest:
                 "Check your clock, and sign each attempt afresh.",
             )
 
-    def was_signed_with(self, secret: bytes) -> bool:
+    def was_signed_with(self, secret: bytes, body_hash: str) -> bool:
         given = bytes.fromhex(self.signature)
         return any(
-            hmac.compare_digest(hmac.digest(secret, self._text(target).encode(), "sha256"), given)
-            for target in targets(self.request)
+            hmac.compare_digest(hmac.digest(secret, self._text(target, body_hash).encode(), "sha256"), given)
+            for target in self._targets()
         )
 
-    def describe_mismatch(self) -> str:
-        text = self._text(next(targets(self.request)))
+    def describe_mismatch(self, body_hash: str) -> str:
+        text = self._text(next(self._targets()), body_hash)
         return f"X-Signature does not match. Sign these five lines with the whole key:\n{text}"
 
-    def _text(self, target: str) -> str:
-        return f"{self.request.method}\n{target}\n{self.timestamp}\n{self.nonce}\n{self._body_hash}"
+    def _text(self, target: str, body_hash: str) -> str:
+        return f"{self._method}\n{target}\n{self.timestamp}\n{self.nonce}\n{body_hash}"
 
-    @cached_property
-    def _body_hash(self) -> str:
-        return hashlib.sha256(self.read_body(self.request)).hexdigest()
+    def _targets(self) -> Iterator[str]:
+        """What the path with its query may have been as signed, the likeliest first.
+
+        WSGI gives only the decoded path, and HTTP clients respell one. Each spelling here means the same
+        path, so accepting any of them never lets a signature stand for a different request.
+        """
+        respelled = () if "%2f" in self._raw_path.lower() else _spellings(self._path)
+        for path in filter(None, chain([self._raw_path], respelled)):
+            yield from [f"{path}?{self._query}"] if self._query else [path, f"{path}?"]
 
 
-def _header(request: HttpRequest, name: str) -> str:
+def _header(meta: Mapping[str, Any], name: str) -> str:
     pattern, description = HEADERS[name]
-    value: str = request.META.get(name, "")
+    value: str = meta.get(name, "")
     if not pattern.fullmatch(value):
         raise Refusal(Error.INVALID_SIGNATURE, f"A signed request needs {description}.")
     return value
-
-
-def targets(request: HttpRequest) -> Iterator[str]:
-    """What the path with its query may have been as sent, the likeliest first.
-
-    WSGI keeps the query as sent, but gives only the decoded path. Each spelling here decodes to that path,
-    so accepting any of them never lets a signature stand for a different request.
-    """
-    query = request.META.get("QUERY_STRING")
-    for path in _spellings(request.path):
-        if query:
-            yield f"{path}?{query}"
-        else:
-            yield from (path, f"{path}?")
 
 
 def _spellings(path: str) -> Iterator[str]:

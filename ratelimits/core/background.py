@@ -1,34 +1,35 @@
-"""Chores that each web worker does in the background, so that no request waits for them.
+"""Jobs that each web worker does in the background, so that no request waits for them.
 
 They start with a process's first request. A server may load the application and then fork: its workers
 would get none of the threads, and would share whatever connections those had opened.
 """
 
+import atexit
 import logging
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
 
-logger = logging.getLogger("l2b.housekeeping")
+logger = logging.getLogger("l2b.background")
 
-Chore = Callable[[], None]
 
-_chores: dict[Chore, float] = {}
+class Job(NamedTuple):
+    run: Callable[[], object]
+    seconds: float
+    at_exit: bool = False  # it holds something that would be lost
+
+
+JOBS: list[Job] = []  # `l2b.jobs` has the list
+
 _resets: list[Callable[[], None]] = []
 _starting = threading.Lock()
-# The ids of the process whose state this is, and of the one in which the chores run.
+# The ids of the process whose state this is, and of the one in which the jobs run.
 _owner, _worker = os.getpid(), 0
-
-
-def every(seconds: float, chore: Chore) -> None:
-    with _starting:
-        _chores[chore] = seconds
-        if _worker == os.getpid():
-            _run(chore)
 
 
 def after_fork(reset: Callable[[], None]) -> None:
@@ -53,23 +54,33 @@ def start() -> None:
         if _owner != os.getpid():
             _leave_the_parent()  # uWSGI forks without running Python's hooks
         if _worker != os.getpid():
-            for chore in _chores:
-                _run(chore)
+            # Each has its own thread: one that hangs on PostgreSQL must not hold up one for Redis.
+            for job in JOBS:
+                threading.Thread(
+                    target=_repeat, args=[job], name=f"l2b-{job.run.__name__}", daemon=True
+                ).start()
+            atexit.register(finish)
             _worker = os.getpid()
 
 
-def _run(chore: Chore) -> None:
-    """Give each chore its own thread: one that hangs on PostgreSQL must not hold up one for Redis."""
-    threading.Thread(target=_repeat, args=[chore], name=f"l2b-{chore.__name__}", daemon=True).start()
+def finish() -> None:
+    atexit.unregister(finish)
+    for job in JOBS:
+        if job.at_exit:
+            _attempt(job)
 
 
-def _repeat(chore: Chore) -> None:
+def _repeat(job: Job) -> None:
     while True:
-        time.sleep(_chores[chore])
-        try:
-            chore()
-        except Exception:
-            logger.exception("The chore %s failed, and will run again.", chore.__name__)
+        time.sleep(job.seconds)
+        _attempt(job)
+
+
+def _attempt(job: Job) -> None:
+    try:
+        job.run()
+    except Exception:
+        logger.exception("The background job %s failed.", job.run.__qualname__)
 
 
 def _leave_the_parent() -> None:

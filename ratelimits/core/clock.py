@@ -20,3 +20,7 @@ def date_of(number: int) -> date:
 
 def start_of(number: int) -> datetime:
     return datetime.fromtimestamp(number * SECONDS_PER_DAY, UTC)
+
+
+def as_datetime(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)

@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 
 from django.db import OperationalError, close_old_connections, connection, transaction
 
-from ratelimits.core import background
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import background, database_health
 
 T = TypeVar("T")
 
@@ -58,7 +57,7 @@ def promptly(step: Callable[[], T]) -> T:
 
     After an error the step may still have been committed, so it must be safe to repeat or to undo.
     """
-    if watcher.database_is_down or len(_overdue) >= MOST_OVERDUE:
+    if database_health.is_down() or len(_overdue) >= MOST_OVERDUE:
         raise OperationalError("PostgreSQL is not answering.")
     if connection.in_atomic_block:
         # No other connection could see this transaction's rows. A project's tests run like this.

@@ -42,8 +42,8 @@ class AccountKeys:
     def nonce(self, digest: str) -> str:
         return f"{self.prefix}nonce:{digest}"
 
-    def shelf(self, name: str) -> str:
+    def bounded_hash(self, name: str) -> str:
         return f"{self.prefix}{name}"
 
-    def shelf_order(self, name: str) -> str:
+    def bounded_hash_order(self, name: str) -> str:
         return f"{self.prefix}{name}:order"

@@ -4,23 +4,24 @@ import math
 import struct
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from enum import IntEnum
 from typing import NamedTuple
 
 from ratelimits.core.clock import SECONDS_PER_DAY
+from ratelimits.core.redis import Command, Packed, Script
+from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.errors import Error, Refusal
 from ratelimits.models.plans import Limits, PlanMode
-from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import Command
-from ratelimits.core.redis import Packed
-from ratelimits.core.redis import Script
 
 ADMIT = Script.load("ratelimits", "admit")
 GIVE_BACK = Script.load("ratelimits", "give_back")
 
 MILLION = 1_000_000
 NO_CAP = -1
+# An unmetered route's bucket is the plan's, but never smaller than this.
+LEAST_UNMETERED_RATE, LEAST_UNMETERED_BURST = 10, 50
+MAX_UNPAID_NONCES = 100_000  # of an account's refused calls, and of its uncharged ones, in ten minutes
 
 
 class Verdict(IntEnum):
@@ -29,6 +30,7 @@ class Verdict(IntEnum):
     QUOTA_SPENT = 2
     ALLOWANCE_SPENT = 3
     RECOUNT_BOOKINGS = 4  # the allowance looks spent, but Redis may not have every booking
+    REPLAYED = 5  # a signed call's nonce was spent before
 
 
 class Admission(NamedTuple):
@@ -39,20 +41,27 @@ class Admission(NamedTuple):
     second: int
 
 
+class Nonce(NamedTuple):
+    """A signed call's. The script that charges the call spends it, at no round trip of its own."""
+
+    digest: str
+    seconds: int
+
+
 class LocalBuckets:
-    """Token buckets in this worker's memory, one for each key."""
+    """Token buckets in this worker's memory."""
 
     def __init__(self) -> None:
-        self._buckets: dict[int, tuple[float, float]] = {}
+        self._buckets: dict[Hashable, tuple[float, float]] = {}
         self._lock = threading.Lock()
 
-    def take(self, key_id: int, rate: float, burst: int, now: float, cost: int = 1) -> float:
+    def take(self, name: Hashable, rate: float, burst: int, now: float, cost: int = 1) -> float:
         """Take `cost` tokens if the bucket has them. Returns what it had."""
         with self._lock:
-            tokens, charged_at = self._buckets.get(key_id, (burst, now))
+            tokens, charged_at = self._buckets.get(name, (burst, now))
             tokens = min(burst, tokens + max(0, now - charged_at) * rate)
             if tokens >= cost:
-                self._buckets[key_id] = tokens - cost, now
+                self._buckets[name] = tokens - cost, now
         return tokens
 
 
@@ -63,14 +72,18 @@ class Meter:
     # Workers' clocks differ, so the script reads Redis's unless it is given one.
     clock: Callable[[], float] | None = None
 
-    def __init__(self, keys: AccountKeys, key_id: int, limits: Limits) -> None:
+    def __init__(self, keys: AccountKeys, key_id: int, limits: Limits, route: str = "") -> None:
+        """With a route, it is that unmetered route's own bucket, and spends no quota."""
+        self._bucket = route and f":{route}"
+        self._unmetered: dict[str, Meter] = {}
         self.keys = keys
         self.key_id = key_id
         self.limits = limits
         self._rate, self._burst, self._quota = limits.rate_per_second, limits.burst, limits.daily_quota
         self._cap = NO_CAP if limits.searches_per_booking is None else limits.searches_per_booking
         self._charges = [
-            [Packed(self._command(self._cap, request, search)) for search in (0, 1)] for request in (0, 1)
+            [Packed(ADMIT([keys.meters], *self._arguments(self._cap, request, search))) for search in (0, 1)]
+            for request in (0, 1)
         ]
         refill_seconds = math.ceil(limits.burst / limits.rate_per_second)
         # RateLimit and RateLimit-Policy follow draft 10 of the IETF's RateLimit header fields.
@@ -78,7 +91,14 @@ class Meter:
             f'"burst";q={limits.burst};w={refill_seconds}, "daily";q={limits.daily_quota};w={SECONDS_PER_DAY}'
         )
 
-    def _command(self, cap: int, requests: int | str, searches: int) -> Command:
+    def unmetered(self, route: str) -> "Meter":
+        if route not in self._unmetered:
+            rate, burst = max(self._rate, LEAST_UNMETERED_RATE), max(self._burst, LEAST_UNMETERED_BURST)
+            limits = self.limits._replace(rate_per_second=rate, burst=burst)
+            self._unmetered[route] = Meter(self.keys, self.key_id, limits, route)
+        return self._unmetered[route]
+
+    def _arguments(self, cap: int, requests: int | str, searches: int) -> Command:
         limits = self.limits
         numbers = struct.pack(
             "<7d",
@@ -90,19 +110,28 @@ class Meter:
             cap,
             limits.mode == PlanMode.ENFORCE,
         )
-        return ADMIT([self.keys.meters], self.key_id, numbers, requests, searches)
+        return self.key_id, numbers, requests, searches, self._bucket
 
-    def charge(self, *, request: bool, search: bool, capped: bool = True) -> Command:
+    def charge(
+        self, *, request: bool, search: bool, capped: bool = True, nonce: Nonce | None = None
+    ) -> Command:
         """The command whose reply is an `Admission`. Charging neither only reads the meters."""
-        command = (
-            self._charges[request][search] if capped else self._command(NO_CAP, int(request), int(search))
+        if capped and nonce is None and self.clock is None:
+            return self._charges[request][search]
+        return self._command(
+            self._arguments(self._cap if capped else NO_CAP, int(request), int(search)), nonce
         )
-        return command if self.clock is None else (*command, round(self.clock() * MILLION))
 
     def check(self) -> Command:
         """Like charging a request, except that one which would be admitted is not charged."""
-        command = self._command(self._cap, "check", 0)
-        return command if self.clock is None else (*command, round(self.clock() * MILLION))
+        return self._command(self._arguments(self._cap, "check", 0), None)
+
+    def _command(self, arguments: Command, nonce: Nonce | None) -> Command:
+        now = round(self.clock() * MILLION) if self.clock else ""
+        if nonce is None:
+            return ADMIT([self.keys.meters], *arguments, now)
+        keys = [self.keys.meters, self.keys.nonce(nonce.digest), self.keys.nonce("unpaid")]
+        return ADMIT(keys, *arguments, now, nonce.seconds, MAX_UNPAID_NONCES)
 
     def give_back(self, admission: Admission) -> Command:
         return GIVE_BACK([self.keys.meters], admission.second // SECONDS_PER_DAY)
@@ -111,7 +140,7 @@ class Meter:
         """While Redis is down, each worker keeps a bucket of its own, and nothing else."""
         limits, now = self.limits, (self.clock or time.time)()
         tokens = _while_redis_is_down.take(
-            self.key_id, limits.rate_per_second, limits.burst, now, int(request)
+            (self.key_id, self._bucket), limits.rate_per_second, limits.burst, now, int(request)
         )
         verdict, wait = Verdict.ADMITTED, 0
         if tokens >= request:
@@ -132,11 +161,13 @@ class Meter:
 
     def refusal(self, admission: Admission) -> Refusal:
         limits = self.limits
+        if admission.verdict == Verdict.REPLAYED:
+            return replayed()
         if admission.verdict == Verdict.RATE_LIMITED:
             error = Error.API_RATE_LIMITED
             message = (
                 f"This key allows {limits.rate_per_second:g} requests a second, in bursts of "
-                f"{limits.burst}. Retry in {admission.wait} s."
+                f"{limits.burst}{' on this route' if self._bucket else ''}. Retry in {admission.wait} s."
             )
         elif admission.verdict == Verdict.QUOTA_SPENT:
             error = Error.API_QUOTA_EXCEEDED
@@ -150,3 +181,7 @@ class Meter:
                 "at once, and the oldest day drops out at midnight UTC. For more, ask for a higher cap."
             )
         return Refusal(error, message, retry_after=admission.wait)
+
+
+def replayed() -> Refusal:
+    return Refusal(Error.INVALID_SIGNATURE, "This X-Nonce was used before. Sign each attempt with a new one.")

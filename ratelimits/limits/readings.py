@@ -7,14 +7,11 @@ from datetime import UTC, datetime
 
 import orjson
 
-from ratelimits.core import bulk
-from ratelimits.core import clock
+from ratelimits.core import bulk, clock
+from ratelimits.core.redis import Command, Script, Store
+from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.limits.meters import MILLION
 from ratelimits.models import ApiKey, DailyRequests, DailySearches, Limits
-from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import Command
-from ratelimits.core.redis import Script
-from ratelimits.core.redis import Store
 
 RESTORE = Script.load("ratelimits", "restore")
 

@@ -46,6 +46,7 @@ class IdempotencyRecord(models.Model):
     upstream_key = models.CharField(
         max_length=36, blank=True, db_default="", help_text="Empty where the upstream got the partner's own."
     )
+    attempt_id = models.UUIDField(null=True, editable=False, help_text="Its booking attempt, if it pays.")
     endpoint = models.TextField(blank=True, help_text="The route, without its parameters' values.")
     fingerprint = models.BinaryField()
     started_at = models.DateTimeField(default=timezone.now)

@@ -10,9 +10,13 @@ from django.utils import timezone
 from ratelimits.encryption import EncryptedTextField
 from ratelimits.models.clients import Account
 
+_SHA256 = hashlib.sha256()
+
 
 def digest_of(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
+    digest = _SHA256.copy()  # OpenSSL takes longer to look the algorithm up than to hash a key
+    digest.update(secret.encode())
+    return digest.hexdigest()
 
 
 class ApiKeyQuerySet(models.QuerySet["ApiKey"]):

@@ -9,11 +9,11 @@ from contextlib import ExitStack
 import pytest
 from django.db.models import Max, Sum
 
-from l2b.transfer import config
 from l2b.models import Booking, BookingAttempt, Dimension, SlotCount, Snapshot
 from l2b.site import servers
 from l2b.site.data import DataFolder
 from l2b.site.processes import Supervisor
+from l2b.transfer import config
 from tests.chaos.deployment import EVALUATION_SECONDS, FAULTS, Deployment
 from tests.chaos.traffic import VERIFIES_PER_ORDER, Honest, Keyless, Restless, Supplier
 from tests.support.api import Api

@@ -3,13 +3,11 @@ from itertools import combinations
 
 import pytest
 
-from l2b import evaluation
-from l2b.evaluation import counts
+from l2b.counting import buffer, moving
+from l2b.evaluation import runs
 from l2b.models import Dimension, Rule, SlotCount, Snapshot, UnidentifiedCalls
-from l2b.counting.buffer import call_counts
+from ratelimits.core.redis import RedisUnavailable, background_redis
 from ratelimits.core.redis_keys import AccountKeys
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import background_redis
 from tests.support.api import configure, l2b, l2b_headers, set_limits, set_rule
 
 HOUR = 3600
@@ -68,14 +66,14 @@ def test_evaluating_a_slot_again_or_an_older_one_changes_nothing(api, clock):
     clock.evaluate(2)
     before = list(Dimension.objects.values()), list(Snapshot.objects.values())
     assert "Evaluated 0 dimension(s)" in l2b("evaluate")
-    evaluation.evaluate_batch([api.account.pk], int(time.time()) - 601, time.time())
+    runs.evaluate_batch([api.account.pk], int(time.time()) - 601, time.time())
     assert (list(Dimension.objects.values()), list(Snapshot.objects.values())) == before
 
 
 def test_the_command_evaluates_the_latest_slot(api, clock):
     set_rule(limit=1)
     verify(api, 2)
-    call_counts.flush()
+    buffer.calls.flush()
     clock.advance(310)
     assert l2b("evaluate").splitlines() == [
         "ACME (live) VJ VERIFY: NORMAL -> WARNING",
@@ -151,7 +149,7 @@ class TestCountsMoveExactlyOnce:
     def test_when_the_evaluation_dies_before_its_commit(self, api, clock, monkeypatch):
         verify(api, 3)
         with monkeypatch.context() as patch:
-            patch.setattr(counts, "add_counts", lambda counts: 1 / 0)
+            patch.setattr(moving, "add_counts", lambda counts: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 clock.evaluate()
         verify(api, 2)
@@ -160,7 +158,7 @@ class TestCountsMoveExactlyOnce:
 
     def test_when_a_failover_brings_back_old_counts(self, api, clock, redis):
         verify(api, 3)
-        call_counts.flush()
+        buffer.calls.flush()
         key = AccountKeys(api.account.pk).counts
         replica = redis.dump(key)
         clock.evaluate(2)
@@ -178,7 +176,7 @@ class TestCountsMoveExactlyOnce:
 
         with monkeypatch.context() as patch:
             patch.setattr(background_redis, "exchange", lose_reply)
-            call_counts.flush()
+            buffer.calls.flush()
         api.verify()
         clock.evaluate()
         assert api.dimension()["requests"] == 4

@@ -2,9 +2,9 @@ import tomllib
 
 import pytest
 
-from l2b.transfer import config
 from l2b.gateway.models import Route, Upstream
 from l2b.models import Carrier, Rule
+from l2b.transfer import config
 from ratelimits.models import Account, Client, Plan
 from tests.support.api import configure, l2b, set_limits, set_rule
 from webhooks.models import Channel

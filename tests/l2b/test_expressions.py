@@ -3,11 +3,11 @@ import json
 import jmespath
 import pytest
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from l2b.expressions import Expression, check_roots, validate_expression
+from l2b.formats.messages import Reply
 from l2b.formats.responses import ResponseBody
 
 names = st.sampled_from("ab")
@@ -19,7 +19,10 @@ paths = st.lists(
     st.sampled_from([".a", ".b", "[0]", "[-1]", "[]", "[0:1]", "[*]", ".{a: a, b: b[0]}"]), max_size=3
 ).map(lambda steps: "a" + "".join(steps))
 expressions = paths | st.builds(
-    "{} {} {}".format, paths, st.sampled_from(["==", "!=", "||"]), paths | st.just("`0`")
+    "{} {} {}".format,
+    paths,
+    st.sampled_from(["==", "!=", "||"]),
+    paths | st.sampled_from(["`0`", "`1.0`", "`true`", "'a'", "`[0]`"]),
 )
 
 
@@ -34,7 +37,7 @@ def test_expressions_mean_what_the_library_says(source, values):
 @given(expressions | st.sampled_from(["@", "*", "keys(@)", "[a, b]"]), documents)
 def test_decoding_only_the_needed_fields_finds_the_same(source, document):
     for whole in (document, {"b": 1, "a": document}):
-        answer, expression = ResponseBody(HttpResponse(json.dumps(whole))), Expression(source)
+        answer, expression = ResponseBody(Reply(200, body=json.dumps(whole).encode())), Expression(source)
         assert answer.find(expression) == expression.search(whole)
 
 

@@ -7,9 +7,8 @@ import pytest
 from django.db import connection
 
 from l2b.bookings import events
+from l2b.bookings.events import BookingEvent, Kind
 from l2b.models import Booking, BookingAttempt
-from l2b.bookings.events import Kind
-from l2b.bookings.events import BookingEvent
 from tests.support.api import Api, configure
 from tests.support.faults import postgres_stopped
 from tests.support.site import free_port

@@ -10,7 +10,7 @@ from l2b import overrides
 from l2b.evaluation.apply_changes import settle_on_time
 from l2b.models import Dimension, Rule, Snapshot
 from l2b.models.overrides import Kind, Override
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from tests.support.api import Api, configure, l2b, l2b_headers, set_limits, set_rule, statuses
 from webhooks.models import Channel, Delivery
 
@@ -20,7 +20,7 @@ UNKNOWN = ("NORMAL", "unknown", "unknown", "unknown")
 def start(kind, seconds=60, **parts):
     expiry = timezone.now() + timedelta(seconds=seconds)
     override = overrides.start(Override(kind=kind, reason="A test", expires_at=expiry, **parts))
-    watcher.poll()
+    config_cache.poll()
     return override
 
 
@@ -29,9 +29,9 @@ def force(api, state, seconds=60):
 
 
 def do_chores():
-    watcher.poll()
+    config_cache.poll()
     settle_on_time()
-    watcher.poll()
+    config_cache.poll()
 
 
 def state(api, token="VJ-1"):
@@ -77,11 +77,11 @@ def test_an_exemption_covers_nothing_else(controlled):
 
 def test_the_switch_stops_all_control_and_switching_on_warns_first(controlled, clock):
     assert "off until 2027-03-11T12:15:01Z" in l2b("control", "off")
-    watcher.poll()
+    config_cache.poll()
     clock.evaluate(5)
     assert state(controlled) == "WARNING"
     assert "Control is on" in l2b("control", "on")
-    watcher.poll()
+    config_cache.poll()
     assert (state(controlled), transitions()) == ("WARNING", [("CONTROL", "WARNING", "control_on")])
     assert "already" in l2b("control", "on")
 
@@ -101,7 +101,7 @@ def test_the_switch_refuses_a_senseless_duration(hours):
 
 def test_a_saved_override_stops_control_even_if_its_review_never_ran(controlled, clock):
     Override.objects.create(kind=Kind.CONTROL_OFF, expires_at=timezone.now() + timedelta(hours=1))
-    watcher.poll()
+    config_cache.poll()
     assert state(controlled) == "WARNING"
     assert [step.reason for step in clock.evaluate()] == ["control_off"]
 
@@ -265,7 +265,7 @@ class TestForcing:
         sandbox = Api.for_client("ACME", "sandbox")
         until = timezone.now() + timedelta(minutes=5)
         overrides.force_state(sandbox.account, "VJ", "GET_OFFERS", "CONTROL", until, "Rehearsal")
-        watcher.poll()
+        config_cache.poll()
         assert (sandbox.offers().json()["status"], api.offers()["x-l2b-state"]) == (907, "NORMAL")
 
 

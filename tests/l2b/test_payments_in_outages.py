@@ -7,10 +7,9 @@ import pytest
 from django.db import transaction
 
 from l2b import cancel_booking, record_booking
-from l2b.gate import idempotency
+from l2b.gate import claims
 from l2b.models import Booking, BookingAttempt, Carrier
-from ratelimits.core import database
-from ratelimits.core import redis_keys
+from ratelimits.core import database, redis_keys
 from tests.support import faults
 from tests.support.api import Api, set_limits
 from tests.support.site import eventually
@@ -61,7 +60,7 @@ def test_a_key_that_cannot_be_claimed_gets_503_and_is_free_afterwards(api, upstr
     with FAULTS[fault]():
         refused = api.post("/pay.do", {"orderNo": "VJ-1"}, headers=KEYED)
     assert (refused.status_code, upstream.received) == (503, [])
-    idempotency.write_waiting()
+    claims.waiting.flush()
     assert api.post("/pay.do", {"orderNo": "VJ-1"}, headers=KEYED).json()["status"] == 0
 
 
@@ -69,8 +68,8 @@ def test_a_keyed_payment_is_replayed_after_the_database_turned_read_only_under_i
     with ExitStack() as stack:
         upstream.reply = lambda _: (stack.enter_context(faults.postgres_read_only()), Reply({"status": 0}))[1]
         first = api.post("/pay.do", {"orderNo": "VJ-1"}, headers=KEYED)
-        idempotency.write_waiting()
-    idempotency.write_waiting()
+        claims.waiting.flush()
+    claims.waiting.flush()
     clock.evaluate()
     retry = api.post("/pay.do", {"orderNo": "VJ-1"}, headers=KEYED)
     assert (first.content, retry.content) == (b'{"status": 0}',) * 2
@@ -78,7 +77,7 @@ def test_a_keyed_payment_is_replayed_after_the_database_turned_read_only_under_i
 
 
 def test_a_fault_in_the_gate_itself_changes_neither_the_answer_nor_the_booking(api, monkeypatch):
-    monkeypatch.setattr("l2b.gate.learning.learn", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("l2b.gate.settle._learn", lambda *arguments: 1 / 0)
     assert (api.pay("VJ-1").json()["status"], booked()) == (0, ["VJ-1"])
 
 

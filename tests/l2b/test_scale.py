@@ -4,12 +4,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from l2b.transfer import config
-from l2b.evaluation import counts, records
+from l2b.counting import moving
+from l2b.evaluation import records
 from l2b.models import Dimension, Rule
-from ratelimits.core import bulk
-from ratelimits.core import collector
+from l2b.transfer import config
 from ratelimits.auth.known_keys import load_keys
+from ratelimits.core import bulk, collector
 from ratelimits.models import Account, DailyRequests, DailySearches
 from tests.support.api import set_limits
 
@@ -55,8 +55,8 @@ def test_keys_load_in_three_queries_however_many_clients_there_are(api):
     [([0, 0, 0, 0], [3, 1]), ([2, 2, 1, 0], [2, 2]), ([5, 1, 5, 0], [1, 1, 1, 1])],
 )
 def test_a_batch_is_bounded_in_accounts_and_in_dimensions(monkeypatch, dimensions, batch_sizes):
-    monkeypatch.setattr(counts, "ACCOUNTS_PER_BATCH", 3)
-    monkeypatch.setattr(counts, "DIMENSIONS_PER_BATCH", 4)
+    monkeypatch.setattr(moving, "ACCOUNTS_PER_BATCH", 3)
+    monkeypatch.setattr(moving, "DIMENSIONS_PER_BATCH", 4)
     config.apply({"client": clients(4)})
     ids = sorted(Account.objects.values_list("pk", flat=True))
     Dimension.objects.bulk_create(
@@ -64,7 +64,7 @@ def test_a_batch_is_bounded_in_accounts_and_in_dimensions(monkeypatch, dimension
         for pk, count in zip(ids, dimensions, strict=True)
         for n in range(count)
     )
-    batches = counts.in_batches(ids)
+    batches = moving.in_batches(ids)
     assert [len(batch) for batch in batches] == batch_sizes
     assert [pk for batch in batches for pk in batch] == ids
 

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from l2b.bookings import ledger
 from l2b import statements
+from l2b.bookings import ledger
 from l2b.models import Booking
 from l2b.models.totals import AccountStatement
 from ratelimits.models import Account, DailySearches

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from tests.portal.people import PASSWORD
 from tests.support.api import Api, configure, set_rule
 
@@ -72,14 +72,14 @@ def test_forcing_control_in_the_sandbox_gives_degraded_and_907(api, portal, upst
     portal.get_by_label("Action").select_option("GET_OFFERS")
     portal.get_by_role("button", name="Force state").click()
     expect(portal.get_by_text("VJ GET_OFFERS is in CONTROL.")).to_be_visible()
-    watcher.poll()
+    config_cache.poll()
     assert sandbox.offers("VJ").headers["x-l2b-state"] == "DEGRADED"
     assert sandbox.offers("VJ", adults=2).json()["status"] == 907
     assert api.offers("VJ", adults=2).json()["status"] == 0
 
     portal.get_by_role("button", name="End now").click()
     expect(portal.get_by_text("Nothing is forced")).to_be_visible()
-    watcher.poll()
+    config_cache.poll()
     assert sandbox.offers("VJ", adults=2).json()["status"] == 0
 
 

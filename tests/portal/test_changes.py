@@ -9,7 +9,7 @@ from l2b import overrides
 from l2b.models import Carrier, Rule
 from l2b.models.audit import AuditEntry
 from l2b.models.overrides import Override
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.models import Plan
 from ratelimits.models.requests import PartnerRequest
 from tests.portal.people import Person, csv_lines, secret_in, words
@@ -29,7 +29,7 @@ def hook(owner, settings):
 
 
 def status_of(secret):
-    watcher.poll()
+    config_cache.poll()
     return Api(secret).search().status_code
 
 

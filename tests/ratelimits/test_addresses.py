@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from ratelimits.auth.addresses import client_address
+from ratelimits.core.addresses import client_address
 from tests.support.api import set_limits
 
 PROXY = "10.0.0.1"

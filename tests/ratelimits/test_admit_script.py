@@ -8,13 +8,11 @@ import orjson
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ratelimits.limits.meters import Admission
-from ratelimits.limits.meters import Meter
-from ratelimits.limits.meters import Verdict
-from ratelimits.models import Limits
-from ratelimits.limits.readings import RESTORE
-from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.core.redis import background_redis
+from ratelimits.core.redis_keys import AccountKeys
+from ratelimits.limits.meters import Admission, Meter, Verdict
+from ratelimits.limits.readings import RESTORE
+from ratelimits.models import Limits
 
 DAY = 86_400
 START = 20_900 * DAY - 5
@@ -100,7 +98,9 @@ def test_the_script_agrees_with_the_model(limits, events):
     for event in events:
         match event:
             case "call", key, request, search:
-                admission = Admission(*background_redis.run(*meters[key].charge(request=request, search=search)))
+                admission = Admission(
+                    *background_redis.run(*meters[key].charge(request=request, search=search))
+                )
                 assert admission == model.charge(key, request, search)
                 if search and admission.verdict == Verdict.ADMITTED:
                     searches_in_flight.append(admission)

@@ -1,8 +1,8 @@
 import pytest
 
 from l2b.bookings import ledger
-from l2b.transfer.config import InvalidConfiguration
 from l2b.models import Booking
+from l2b.transfer.config import InvalidConfiguration
 from tests.support.api import Api, configure, set_limits, statuses
 from tests.support.faults import postgres_stopped
 

@@ -3,9 +3,9 @@ from django.core.management import CommandError, call_command
 
 from l2b.gateway.routing import routes
 from ratelimits.auth import reencryption
+from ratelimits.core import config_cache
 from ratelimits.encryption import WrongEncryptionKey, encrypted_fields
 from ratelimits.issuing import rotate_key
-from ratelimits.core.config_cache import watcher
 from ratelimits.models import ApiKey, Client
 from tests.support.api import Api, configure, l2b, statuses
 from tests.support.signing import SigningApi
@@ -40,7 +40,7 @@ def test_after_reencryption_the_old_key_can_go(api, signer, settings, monkeypatc
     assert "l2b_ratelimits.IdempotencyRecord.body: 1 re-encrypted\n" in printed
     assert api.post(**order).content == original.content
     settings.SECRET_KEY = "changed"
-    watcher.poll()
+    config_cache.poll()
     assert stored_secrets() == before
     assert signer.offers().status_code == 200
     assert "re-encrypted" not in l2b("reencrypt")
@@ -70,7 +70,7 @@ def test_an_unreadable_secret_stops_neither_others_nor_revocations(api, signer, 
     beta, revoked = Api.for_client("BETA"), Api.for_client("ACME")
     settings.SECRET_KEY = NEW
     ApiKey.objects.filter(pk=revoked.key.pk).revoke()
-    watcher.poll()
+    config_cache.poll()
     assert statuses([api.offers(), revoked.offers(), signer.offers(), beta.offers()]) == [200, 401, 503, 503]
     assert "An upstream header of BETA (live) was encrypted under a key" in caplog.text
 
@@ -101,7 +101,7 @@ def test_what_a_lost_key_encrypted_can_be_discarded(signer, settings):
     with pytest.raises(WrongEncryptionKey):
         Client.objects.get(code="BETA")
     assert "Emptied 2 unreadable" in l2b("reencrypt", "--discard-unreadable")
-    watcher.poll()
+    config_cache.poll()
     assert Client.objects.get(code="BETA").upstream_headers == {}
     assert signer.offers().status_code == 503
     assert SigningApi(rotate_key(ApiKey.objects.get(signing=True)).secret).offers().status_code == 200

@@ -6,10 +6,10 @@ import pytest
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from l2b.counting import buffer
 from l2b.models import Booking
-from l2b.counting.buffer import call_counts
-from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.core.redis import request_redis
+from ratelimits.core.redis_keys import AccountKeys
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import Api, l2b, set_limits, statuses
 from tests.support.faults import postgres_stopped
@@ -137,7 +137,7 @@ def test_one_accounts_spoilt_key_is_no_outage(api, redis, scrape):
 def test_calls_made_while_it_was_full_count_towards_the_ratio(api, redis, clock):
     with full(redis):
         api.verify(), api.verify()
-        call_counts.flush()
+        buffer.calls.flush()
     clock.evaluate()
     assert (api.dimension()["requests"], is_metered(api.verify())) == (2, True)
 

@@ -4,14 +4,14 @@ from datetime import timedelta
 import pytest
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError
-from django.test import Client
 from django.utils import timezone
 
+from ratelimits.core import config_cache
 from ratelimits.issuing import KeysNotImported, import_keys, issue_key, rotate_key
-from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account, ApiKey
 from tests.support.api import Api, configure, l2b, set_limits, statuses
 from tests.support.faults import postgres_stopped
+from tests.support.gateway import GatewayClient
 
 
 def test_a_key_issued_a_moment_ago_works_and_only_its_hash_is_stored(api):
@@ -29,13 +29,13 @@ def test_the_key_chooses_the_environment(api):
 
 
 def test_a_key_may_come_in_the_atlas_header(api):
-    response = Client().get("/v1/usage", headers={"x-atlas-client-secret": api.secret})
+    response = GatewayClient().get("/v1/usage", headers={"x-atlas-client-secret": api.secret})
     assert response.json()["client"] == "ACME"
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer ", "Basic abc", "Bearer nope", "Bearer é"])
 def test_a_missing_or_wrong_key_is_401_with_no_limit_headers(api, header):
-    response = Client().post("/getOffers.do", headers={"Authorization": header})
+    response = GatewayClient().post("/getOffers.do", headers={"Authorization": header})
     assert (response.status_code, response.json()["code"], response.json()["status"]) == (
         401,
         "invalid_api_key",
@@ -45,7 +45,7 @@ def test_a_missing_or_wrong_key_is_401_with_no_limit_headers(api, header):
 
 
 def test_thousands_of_wrong_keys_cost_the_database_almost_nothing(api, redis, django_assert_max_num_queries):
-    keys_before, http = redis.dbsize(), Client()
+    keys_before, http = redis.dbsize(), GatewayClient()
     with django_assert_max_num_queries(1):
         responses = [
             http.post("/getOffers.do", headers={"Authorization": f"Bearer {api.secret[:-4]}x{n}"})
@@ -65,7 +65,7 @@ def test_without_postgres_known_keys_work_and_others_get_503(api, private_server
 
 def test_a_key_stops_at_its_expiry(api, clock):
     ApiKey.objects.update(expires_at=timezone.now() + timedelta(seconds=60))
-    watcher.poll()
+    config_cache.poll()
     assert api.offers().status_code == 200
     clock.advance(60)
     assert "expired" in api.offers().json()["msg"]
@@ -106,7 +106,9 @@ def test_live_keys_wait_for_approval(configured):
 def test_an_unrelated_authorization_header_does_not_hide_the_atlas_one(api, own, django_assert_num_queries):
     headers = {"Authorization": own, "x-atlas-client-secret": api.secret}
     with django_assert_num_queries(0):
-        assert Client().post("/getOffers.do", {}, "application/json", headers=headers).status_code == 200
+        assert (
+            GatewayClient().post("/getOffers.do", {}, "application/json", headers=headers).status_code == 200
+        )
 
 
 def test_scopes_and_ip_rules_are_kept_per_environment(api):
@@ -143,7 +145,7 @@ def test_an_overlap_outlives_neither_expiry_nor_revocation(api, clock):
     for key in (api.key, other.key):
         rotate_key(key, timedelta(days=1))
     ApiKey.objects.filter(pk=other.key.pk).revoke()
-    watcher.poll()
+    config_cache.poll()
     clock.advance(60)
     assert statuses([api.offers(), other.offers()]) == [401, 401]
     for key in (api.key, other.key):
@@ -161,7 +163,7 @@ def test_an_overlap_is_at_most_thirty_days(api, days):
 def test_an_imported_secret_works_whatever_its_format(api, secret):
     assert len(import_keys([(api.account, f" {secret}\n"), (api.account, secret)])) == 1
     assert Api(secret).usage()["environment"] == "live"
-    assert Client().get("/v1/usage", headers={"x-atlas-client-secret": secret}).status_code == 200
+    assert GatewayClient().get("/v1/usage", headers={"x-atlas-client-secret": secret}).status_code == 200
     assert import_keys([(api.account, secret)]) == []
 
 

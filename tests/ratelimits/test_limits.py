@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
+from redis import TimeoutError as RedisTimeout
 
 from l2b.transfer.config import InvalidConfiguration
 from ratelimits.core.redis import request_redis
@@ -101,11 +102,11 @@ def test_bad_bodies_spend_the_bucket_too(api):
     assert statuses(api.post("/verify.do", "{") for _ in range(6)) == [400] * 5 + [429]
 
 
-def test_a_heavy_body_is_charged_once_and_is_not_read_for_a_limited_caller(api):
+def test_a_heavy_body_is_charged_once_and_is_not_read_for_a_limited_caller(api, monkeypatch):
     assert statuses(api.offers(padding="x" * 100_000) for _ in range(5)) == [200] * 5
+    monkeypatch.setattr("l2b.gateway.partner.read_body", lambda *given: pytest.fail("It was read."))
     refused = api.offers(padding="x" * 100_000)
     assert (refused.json()["code"], "r=499995" in refused["RateLimit"]) == ("api_rate_limited", True)
-    assert refused.wsgi_request.read(2) == b'{"'
 
 
 def test_each_key_has_its_own_bucket(api):
@@ -132,7 +133,7 @@ def test_a_script_whose_reply_is_lost_charges_once(api, monkeypatch):
 
     def lose_reply(link, commands):
         converse(link, commands)
-        raise BlockingIOError
+        raise RedisTimeout
 
     with monkeypatch.context() as patch:
         patch.setattr(Link, "converse", lose_reply)

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission
 from django.core.exceptions import ValidationError
 from django.urls import reverse
 
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.models import Client, Plan
 from ratelimits.models.requests import PartnerRequest
 from tests.support.api import Api, set_limits
@@ -53,7 +53,7 @@ def test_a_client_that_has_a_live_plan_goes_live_in_a_click(go_live, admin_clien
 @pytest.mark.parametrize(("values", "cap"), [({}, 900), ({"cap": 700}, 700)])
 def test_approving_raises_that_accounts_cap_alone(api, raise_cap, admin_client, values, cap):
     admin_client.post(url("approve", raise_cap.pk), values)
-    watcher.poll()
+    config_cache.poll()
     assert api.usage()["searches"]["cap"] == PartnerRequest.objects.get().granted_cap == cap
     assert Plan.objects.get(name="standard").searches_per_booking == 500
 
@@ -71,7 +71,7 @@ def test_a_declined_request_changes_nothing_and_may_be_made_again(api, raise_cap
     assert answered.url == url("changelist")
     with pytest.raises(ValidationError, match="already declined"):
         raise_cap.approve()
-    watcher.poll()
+    config_cache.poll()
     assert api.usage()["searches"]["cap"] == 500
     assert submit(api.account, "raise_cap", cap=1000).status == "open"
 

@@ -8,7 +8,7 @@ from django.db import connection
 
 from l2b.models import Booking
 from l2b.site import programs
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.models import Account, Client, Plan
 from tests.support.api import Api, configure, l2b_headers, set_limits, set_rule, statuses
 from tests.support.faults import postgres_stopped
@@ -25,7 +25,7 @@ class Backup:
         self._run("pg_restore", "--clean", "--single-transaction", "--no-owner", self.file)
         connection.close()
         connection.close_pool()
-        watcher.poll()
+        config_cache.poll()
 
     def _run(self, program, *arguments):
         folder = programs.postgres_folder(connection.pg_version // 10_000)

@@ -1,8 +1,8 @@
 import pytest
 from redis.crc import key_slot
 
-from ratelimits.core.redis_keys import AccountKeys
 from ratelimits.core.redis import request_redis
+from ratelimits.core.redis_keys import AccountKeys
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import Api, set_limits, set_rule, statuses
 from tests.support.certificates import Certificate

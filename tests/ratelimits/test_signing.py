@@ -5,24 +5,28 @@ from urllib.parse import unquote
 
 import pytest
 from django.db import connection
-from django.test import Client, RequestFactory
+from django.db.backends.utils import CursorWrapper
+from django.test import RequestFactory
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ratelimits.auth import nonces
+from ratelimits.auth.signatures import SignedRequest
+from ratelimits.core import config_cache
+from ratelimits.core.redis.nodes import Link
 from ratelimits.issuing import rotate_key
-from ratelimits.core.config_cache import watcher
+from ratelimits.limits import meters
 from ratelimits.models import ApiKey
-from ratelimits.auth.signatures import targets
-from ratelimits.core.redis import request_redis
 from tests.support.api import Api, configure, l2b, set_limits, statuses
 from tests.support.faults import redis_paused
+from tests.support.gateway import GatewayClient
 from tests.support.signing import SigningApi, signature_headers
+from tests.support.spying import count_calls
 
 
 @pytest.fixture
 def signer(configured, clock):
-    watcher.poll()
+    config_cache.poll()
     return SigningApi(l2b("key", "ACME", "--env", "live", "--signing").strip())
 
 
@@ -41,13 +45,14 @@ def test_a_signed_call_reaches_the_upstream_with_its_body(signer, upstream):
     assert signer.usage()["quota"]["used"] == 1
 
 
-def test_a_signed_call_takes_one_round_trip_and_no_sql(signer, monkeypatch, django_assert_num_queries):
-    watcher.poll()
-    trips, exchange = [], request_redis.exchange
-    monkeypatch.setattr(request_redis, "exchange", lambda commands: trips.append(commands) or exchange(commands))
-    with django_assert_num_queries(0):
-        assert signer.offers().status_code == 200
-    assert len(trips) == 1
+def test_a_signed_call_takes_one_round_trip_and_no_sql(signer, monkeypatch):
+    config_cache.poll()
+    trips, statements = (
+        count_calls(monkeypatch, Link, "converse"),
+        count_calls(monkeypatch, CursorWrapper, "execute"),
+    )
+    assert signer.offers().status_code == 200
+    assert (len(trips), statements) == (1, [])
 
 
 def test_a_signing_key_is_stored_encrypted(signer):
@@ -59,7 +64,7 @@ def test_a_signing_key_is_stored_encrypted(signer):
 @pytest.mark.parametrize("header", ["Authorization", "x-atlas-client-secret"])
 def test_a_signing_key_is_never_a_bearer_key(signer, header):
     value = f"Bearer {signer.secret}" if header == "Authorization" else signer.secret
-    response = Client().get("/v1/usage", headers={header: value})
+    response = GatewayClient().get("/v1/usage", headers={header: value})
     assert refusal(response) == (401, "invalid_api_key")
     assert "signing key" in response.json()["msg"]
 
@@ -70,7 +75,7 @@ def test_a_bearer_key_cannot_sign(api):
 
 def test_a_signed_call_may_carry_an_unrelated_authorization_header(signer):
     headers = signature_headers(signer.secret, "GET", "/v1/usage") | {"Authorization": "Bearer their-own"}
-    assert Client().get("/v1/usage", headers=headers).status_code == 200
+    assert GatewayClient().get("/v1/usage", headers=headers).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -86,7 +91,7 @@ def test_a_signed_call_may_carry_an_unrelated_authorization_header(signer):
 def test_a_signature_of_another_request_is_refused_and_spends_nothing(signer, upstream, signed):
     nonce = uuid.uuid4().hex
     headers = signature_headers(signer.secret, *signed, nonce=nonce)
-    response = Client().post("/getOffers.do?a=1", b"{}", "application/json", headers=headers)
+    response = GatewayClient().post("/getOffers.do?a=1", b"{}", "application/json", headers=headers)
     assert refusal(response) == (401, "invalid_signature")
     assert "\nPOST\n/getOffers.do?a=1\n" in response.json()["msg"]
     assert upstream.received == []
@@ -97,7 +102,7 @@ def test_a_signature_of_another_request_is_refused_and_spends_nothing(signer, up
 @pytest.mark.parametrize("value", [None, "", "é", "9" * 5000], ids=["absent", "empty", "accent", "long"])
 def test_a_malformed_header_is_named(signer, name, value):
     headers = signature_headers(signer.secret, "GET", "/v1/usage") | {name: value}
-    response = Client().get("/v1/usage", headers={k: v for k, v in headers.items() if v is not None})
+    response = GatewayClient().get("/v1/usage", headers={k: v for k, v in headers.items() if v is not None})
     assert refusal(response) == (401, "invalid_signature")
     assert f"needs {name}" in response.json()["msg"]
 
@@ -128,7 +133,7 @@ def test_a_nonce_is_remembered_for_as_long_as_its_timestamp_holds(signer, redis)
 def test_a_storm_of_refused_calls_neither_fills_redis_nor_exposes_a_payment(
     signer, redis, monkeypatch, another_worker
 ):
-    monkeypatch.setattr(nonces, "MAX_UNPAID", 3)
+    monkeypatch.setattr(meters, "MAX_UNPAID_NONCES", 3)
     set_limits(burst=2)
     assert statuses(signer.offers() for _ in range(12)) == [200] * 2 + [429] * 10
     kept = redis.keys("*nonce*")
@@ -172,14 +177,14 @@ def test_access_rules_and_revocation_apply_to_signed_calls(signer):
     configure('[[client]]\ncode = "ACME"\nlive = { allowed_ips = ["203.0.113.7"] }')
     assert refusal(signer.offers()) == (403, "ip_denied")
     ApiKey.objects.revoke()
-    watcher.poll()
+    config_cache.poll()
     assert refusal(signer.offers()) == (401, "invalid_api_key")
 
 
 @given(st.text(st.sampled_from("aF2/%?#:@+~ ,;=é"), max_size=12))
 def test_every_spelling_that_is_tried_means_the_same_request(path):
-    request = RequestFactory().get("/", QUERY_STRING="q=%2F")
-    request.path = f"/{path}"
-    spellings = [target.partition("?") for target in targets(request)]
-    assert {(unquote(spelled), query) for spelled, _, query in spellings} == {(request.path, "q=%2F")}
+    headers = RequestFactory().get("/?q=%2F", headers=signature_headers("dt_live_id_secret", "GET", "/")).META
+    signed = SignedRequest("GET", f"/{path}", "", headers, time.time())
+    spellings = [target.partition("?") for target in signed._targets()]
+    assert {(unquote(spelled), query) for spelled, _, query in spellings} == {(f"/{path}", "q=%2F")}
     assert len(spellings) <= 64

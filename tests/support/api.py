@@ -3,12 +3,12 @@ import tomllib
 from pathlib import Path
 
 from django.core.management import call_command
-from django.test import Client
 
 from l2b.transfer import config
+from ratelimits.core import config_cache
 from ratelimits.issuing import issue_key
-from ratelimits.core.config_cache import watcher
 from ratelimits.models import Account
+from tests.support.gateway import GatewayClient
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "docs" / "example.toml"
@@ -23,19 +23,19 @@ def example(upstream_url):
 def configure(toml, **options):
     """Apply TOML text, and let this process's copy of the configuration catch up."""
     changes = config.apply(tomllib.loads(toml), **options)
-    watcher.poll()
+    config_cache.poll()
     return changes
 
 
 def set_limits(client="ACME", environment="live", **limits):
     config.apply({"client": [{"code": client, environment: limits}]})
-    watcher.poll()
+    config_cache.poll()
 
 
 def set_rule(**values):
     """Change the example's rule for VERIFY on VJ."""
     changes = config.apply({"rule": [{"carrier": "VJ", "action": "VERIFY"} | values]})
-    watcher.poll()
+    config_cache.poll()
     return changes
 
 
@@ -70,13 +70,13 @@ class Api(AtlasCalls):
 
     def __init__(self, secret):
         self.secret = secret
-        self.http = Client(headers={"Authorization": f"Bearer {secret}"})
+        self.http = GatewayClient(headers={"Authorization": f"Bearer {secret}"})
 
     @classmethod
     def for_client(cls, code, environment="live"):
         account = Account.objects.get(client__code=code, environment=environment)
         key, secret = issue_key(account)
-        watcher.poll()
+        config_cache.poll()
         api = cls(secret)
         api.account, api.key = account, key
         return api

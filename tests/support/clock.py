@@ -1,8 +1,8 @@
 import time
 
-from l2b import evaluation
-from l2b.counting import slots
-from l2b.counting.buffer import call_counts
+from l2b.counting import buffer, slots
+from l2b.evaluation import runs
+from ratelimits.core.clock import as_datetime
 
 
 class Clock:
@@ -19,7 +19,7 @@ class Clock:
         """Move to the next evaluation and run it. Returns what it did."""
         steps = []
         for _ in range(times):
-            call_counts.flush()
-            self.move_to(slots.as_datetime(slots.containing(time.time()) + slots.SETTLING_SECONDS))
-            steps += [step for review in evaluation.evaluate(time.time()) for step in review.steps]
+            buffer.calls.flush()
+            self.move_to(as_datetime(slots.containing(time.time()) + slots.SETTLING_SECONDS))
+            steps += [step for review in runs.evaluate(time.time()) for step in review.steps]
         return steps

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 
 from l2b.site import servers
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.core.redis import request_redis
 from tests.support.site import eventually
 
@@ -22,7 +22,7 @@ def postgres_stopped(private_servers):
     usual_timeout, pool.timeout = pool.timeout, 0.2
     postgres.stop()
     try:
-        watcher.poll()
+        config_cache.poll()
         yield
     finally:
         postgres.start()
@@ -30,7 +30,7 @@ def postgres_stopped(private_servers):
         pool.timeout = usual_timeout
         connection.close()
         connection.close_pool()
-        watcher.poll()
+        config_cache.poll()
 
 
 @contextmanager

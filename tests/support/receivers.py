@@ -14,8 +14,7 @@ from standardwebhooks import Webhook
 from ratelimits.models import Client
 from tests.support.site import free_port
 from tests.support.upstream import Reply, Upstream
-from webhooks import wakeup
-from webhooks import outbox
+from webhooks import outbox, wakeup
 from webhooks.events import Event
 from webhooks.models import Channel
 

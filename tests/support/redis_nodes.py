@@ -8,8 +8,7 @@ import redis
 
 from l2b.site import programs
 from l2b.site.processes import Process
-from ratelimits.core.redis import background_redis
-from ratelimits.core.redis import request_redis
+from ratelimits.core.redis import background_redis, request_redis
 from tests.support.site import eventually, free_port
 
 SLOTS = 16_384

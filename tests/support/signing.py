@@ -4,9 +4,8 @@ import json
 import time
 import uuid
 
-from django.test import Client
-
 from tests.support.api import AtlasCalls
+from tests.support.gateway import GatewayClient
 
 
 def signature_headers(secret, method, target, body=b"", *, timestamp=None, nonce=None):
@@ -29,7 +28,7 @@ class SigningApi(AtlasCalls):
 
     def request(self, method, target, body=b""):
         headers = signature_headers(self.secret, method, target, body, **self.signing)
-        return Client().generic(method, target, body, "application/json", headers=headers)
+        return GatewayClient().generic(method, target, body, "application/json", headers=headers)
 
     def post(self, path, body):
         return self.request("POST", path, json.dumps(body).encode())

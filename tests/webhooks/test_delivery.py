@@ -10,10 +10,7 @@ from standardwebhooks import WebhookVerificationError
 from tests.support.receivers import SECRET, Hook, announce
 from tests.support.site import eventually
 from tests.support.upstream import Reply
-from webhooks import channels
-from webhooks import outcomes
-from webhooks import tasks
-from webhooks import leases
+from webhooks import channels, leases, outcomes, tasks
 from webhooks.dispatcher import deliver_due
 from webhooks.models import Attempt, Channel, Delivery
 
@@ -24,7 +21,7 @@ def next_attempt(clock):
 
 
 def courier_is_idle():
-    return not any(thread.name == "l2b-courier" for thread in threading.enumerate())
+    return not any(thread.name == "l2b-dispatcher" for thread in threading.enumerate())
 
 
 def test_only_200_is_success_and_every_attempt_is_signed_afresh_under_one_id(hook, clock):

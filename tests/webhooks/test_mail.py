@@ -291,7 +291,7 @@ def test_the_site_logs_in_and_sends_over_tls_only_to_a_server_that_it_trusts(
             "EMAIL_URL": f"{scheme}://l2b:p%40ss@127.0.0.1:{box.port}",
             "SSL_CERT_FILE": str((certificate if is_trusted else Certificate(tmp_path)).path),
         }
-        script = "import django; django.setup(); from webhooks.courier import deliver_due; deliver_due()"
+        script = "import django; django.setup(); from webhooks.dispatcher import deliver_due; deliver_due()"
         subprocess.run([sys.executable, "-c", script], env=variables, check=True)
     channel = Channel.objects.get()
     assert (problem in channel.problem, channel.failures) == (True, 0)

@@ -7,21 +7,20 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
-from l2b.evaluation import contracts
-from l2b.counting import unrecognised
-from l2b.counting import slots
 from l2b.admin.console import charts
+from l2b.counting import unrecognised
+from l2b.evaluation import contracts
 from l2b.models import BookingAttempt, Carrier, Dimension, UnidentifiedCalls
 from l2b.models.carriers import CarrierRatio
 from l2b.models.overrides import Kind, Override
 from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import Action, Mode, State
 from ratelimits.core import clock
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.redis import RedisUnavailable, request_redis
 from ratelimits.models import Account, Environment, Plan
 from ratelimits.models.idempotency import IdempotencyRecord
 from ratelimits.models.requests import PartnerRequest
-from ratelimits.core.redis import RedisUnavailable
-from ratelimits.core.redis import request_redis
 from webhooks.models import Channel
 
 DAYS = 7
@@ -103,11 +102,11 @@ class Overview:
     @cached_property
     def lag(self) -> timedelta | None:
         evaluated = last_evaluation()
-        return None if evaluated is None else max(timedelta(), slots.as_datetime(self.now) - evaluated)
+        return None if evaluated is None else max(timedelta(), as_datetime(self.now) - evaluated)
 
     @property
     def is_stalled(self) -> bool:
-        return self.lag is not None and is_too_old(slots.as_datetime(self.now) - self.lag)
+        return self.lag is not None and is_too_old(as_datetime(self.now) - self.lag)
 
     @cached_property
     def redis_outage(self) -> RedisUnavailable | None:

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from django import forms
 from django.db.models import Q
 
+from l2b.evaluation.rules import Rulebook, Ruling, scope_of
 from l2b.models import Carrier, Rule
 from l2b.models.choices import ACTIONS
 from l2b.models.overrides import Override
-from l2b.evaluation.rules import Rulebook
-from l2b.evaluation.rules import Ruling
-from l2b.evaluation.rules import scope_of
 from ratelimits.models import Client, Environment
 
 

@@ -3,14 +3,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
 
-from l2b.gate import bodies
-from l2b.bookings.ingest.ingest import ingest
-from ratelimits.conf import conf
-from ratelimits.errors import Error, Refusal
+from l2b.bookings.ingest.recording import ingest
+from l2b.formats.requests import RequestBody
+from l2b.gate.django_messages import body_of
 from ratelimits.auth.keyring import bearer_secret
-from ratelimits.core.config_cache import DATABASE_OUTAGE
-from ratelimits.core.config_cache import database_unavailable
-from ratelimits.core.config_cache import watcher
+from ratelimits.conf import conf
+from ratelimits.core import database_health
+from ratelimits.core.database_health import DATABASE_OUTAGE, database_unavailable
+from ratelimits.errors import Error, Refusal
 
 MIN_TOKEN_LENGTH = 32
 
@@ -22,12 +22,10 @@ def bookings(request: HttpRequest) -> HttpResponse:
     try:
         _check_is_ops(request)
         if request.method != "POST":
-            response = Refusal(Error.METHOD_NOT_ALLOWED, "Use POST on this path.").response(request)
-            response["Allow"] = "POST"
-            return response
-        if watcher.database_is_down:
+            raise Refusal(Error.METHOD_NOT_ALLOWED, "Use POST on this path.", allow=["POST"])
+        if database_health.is_down():
             raise database_unavailable()
-        return JsonResponse(ingest(bodies.request_json(request))._asdict())
+        return JsonResponse(ingest(RequestBody(body_of(request), request.META).json())._asdict())
     except Refusal as refusal:
         return refusal.response(request)
     except DATABASE_OUTAGE:

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from django.db.models import F, Max
 
-from l2b.counting import slots
 from l2b.conf import conf
+from l2b.counting import slots
+from l2b.evaluation.rules import Rulebook, scope_of
+from l2b.evaluation.trials.history import History
+from l2b.evaluation.trials.timelines import Timeline
 from l2b.models import Dimension, Rule, Snapshot
 from l2b.policy import Action, Standing, State
 from l2b.policy.replay import Change, Replay
-from l2b.evaluation.rules import Rulebook
-from l2b.evaluation.rules import scope_of
-from l2b.evaluation.trials.timelines import Timeline
-from l2b.evaluation.trials.history import History
-from ratelimits.core.clock import SECONDS_PER_DAY
+from ratelimits.core.clock import SECONDS_PER_DAY, as_datetime
 
 PERIOD_DAYS = (1, 7, 30)
 MOST_DIMENSIONS = 2000
@@ -67,7 +66,7 @@ class Trial:
         self._end = slots.latest_complete(min(now, evaluated.timestamp()) if evaluated else now)
         self._start = slots.latest_complete(self._end - days * SECONDS_PER_DAY)
         self._origin = self._start - self.terms.window_hours * 3600
-        self.start, self.end = slots.as_datetime(self._start), slots.as_datetime(self._end)
+        self.start, self.end = as_datetime(self._start), as_datetime(self._end)
 
         matching, governed = self._find_dimensions(rule)
         self.outranked = matching - len(governed)
@@ -85,7 +84,7 @@ class Trial:
         rulebook = Rulebook((), rules | {scope: self.terms})
         columns = "account__environment", "account__client", "carrier", "action"
         named = {column: value for column, value in zip(columns, scope, strict=True) if value}
-        matching = Dimension.objects.filter(last_slot__gt=slots.as_datetime(self._origin), **named)
+        matching = Dimension.objects.filter(last_slot__gt=as_datetime(self._origin), **named)
         ratio = F("requests") * 1.0 / (F("paid_orders") + self.terms.base_orders)
         rows = list(matching.order_by(ratio.desc(), "pk").values_list("pk", *columns))
         return len(rows), [pk for pk, *dimension in rows if rulebook.matches(*dimension)[0] == scope]

@@ -10,9 +10,9 @@ from django.db import models
 from django.db.models import F, OuterRef, Subquery, Value
 from django.db.models.functions import Cast, Ceil
 
-from l2b.counting import slots
 from l2b.models import Booking, Dimension, SlotCount, Snapshot
 from l2b.policy.replay import SECOND, Change, Series
+from ratelimits.core.clock import as_datetime
 
 
 class Packed(models.Aggregate):
@@ -27,7 +27,7 @@ class History:
         """Counts and bookings are read from `origin`, and states from `start`. All three are timestamps."""
         self.origin = origin
         self._ids = [dimension.pk for dimension in dimensions]
-        since, begun, until = map(slots.as_datetime, (origin, start, end))
+        since, begun, until = map(as_datetime, (origin, start, end))
         counts = SlotCount.objects.filter(dimension__in=self._ids, slot__gt=since, slot__lte=until)
         self._requests = dict(
             counts.values_list("dimension").annotate(points=self._points("slot", F("live")))

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from l2b.counting import slots
 from l2b.policy import State
 from l2b.policy.replay import Change, Series
+from ratelimits.core.clock import as_datetime
 
 
 class Episode(NamedTuple):
@@ -31,9 +31,9 @@ class Timeline(NamedTuple):
     @classmethod
     def of(
         cls, first: Change, changes: Iterable[Change], end: int, requests: Series, orders: Series, origin: int
-    ) -> "Course":
+    ) -> "Timeline":
         def moment(second: int) -> datetime:
-            return slots.as_datetime(origin + second)
+            return as_datetime(origin + second)
 
         changes = list(changes)
         episodes = [

@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from l2b import commands
-from ratelimits.core.config_cache import DATABASE_OUTAGE
+from ratelimits.core.database_health import DATABASE_OUTAGE
 from ratelimits.core.redis import RedisUnavailable
 
 

@@ -52,14 +52,18 @@ class OperationSchema(AutoSchema):
     def get_summary(self) -> str:
         return str(self.view.__doc__)
 
+    @property
+    def _spends_quota(self) -> bool:
+        return self.endpoint.is_charged and not self.endpoint.has_own_bucket
+
     def get_description(self) -> str:  # type: ignore[override]
         endpoint = self.endpoint
         facts = {
             f"Needs the scope `{endpoint.scope}`.": endpoint.scope,
             f"Counts in the ratio of the action `{endpoint.action}`.": endpoint.action,
             "Spends search allowance.": self._spends_allowance,
-            "Spends the key's bucket and quota.": endpoint.metered,
-            "Spends neither bucket nor quota.": not endpoint.metered,
+            "Spends the key's bucket and quota.": self._spends_quota,
+            "Spends no quota, and has a bucket of its own.": endpoint.has_own_bucket,
         }
         return " ".join(fact for fact, holds in facts.items() if holds)
 
@@ -100,8 +104,7 @@ class OperationSchema(AutoSchema):
             error: endpoint.honours_key for error in Error if error.code.startswith("idempotency_")
         } | {
             Error.IDEMPOTENCY_KEY_REQUIRED: endpoint.requires_key,
-            Error.API_RATE_LIMITED: endpoint.metered or not endpoint.scope,  # usage has a limit of its own
-            Error.API_QUOTA_EXCEEDED: endpoint.metered,
+            Error.API_QUOTA_EXCEEDED: self._spends_quota,
             Error.LOOK_TO_BOOK_EXCEEDED: self._spends_allowance,
             Error.L2B_REJECTED: self._may_be_controlled,
         }

@@ -9,15 +9,15 @@ from django.core.management.base import CommandError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from l2b.transfer import config
 from l2b.bookings import ledger
-from l2b.counting import slots
-from l2b.evaluation.counts import Counts, add_counts
-from l2b.evaluation.review import Review
-from l2b.gateway.models import Route, Upstream
-from l2b.evaluation.rules import Rulebook
 from l2b.counting.buffer import Outcome
+from l2b.counting.moving import Counts, add_counts
+from l2b.evaluation.review import Review
+from l2b.evaluation.rules import Rulebook
+from l2b.gateway.models import Route, Upstream
+from l2b.transfer import config
 from ratelimits.core import clock
+from ratelimits.core.clock import as_datetime
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account, Client, DailySearches, Environment
 
@@ -68,9 +68,7 @@ def plant(supplier_url: str, now: float) -> dict[tuple[str, str], str]:
         _write_history(live[partner.code], partner, hours)
     rules = Rulebook.load()
     for hour in hours[-EVALUATED_HOURS - 1 :]:
-        Review({account.pk: account for account in live.values()}, rules, hour).evaluate(
-            slots.as_datetime(hour)
-        )
+        Review({account.pk: account for account in live.values()}, rules, hour).evaluate(as_datetime(hour))
     return {
         (account.client.code, account.environment): issue_key(account, name="Web shop").secret
         for account in accounts
@@ -110,7 +108,7 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
             if position % gap == 0:
                 counts[account.pk, carrier, "ORDER"][hour][Outcome.LIVE] = 1
                 reference = f"{carrier}DEMO{position:04}"
-                bookings.append(ledger.Entry(account.pk, reference, carrier, slots.as_datetime(hour)))
+                bookings.append(ledger.Entry(account.pk, reference, carrier, as_datetime(hour)))
     add_counts(counts)
     ledger.record(bookings)
     DailySearches.objects.bulk_create(

@@ -34,7 +34,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "l2b.monitoring.middleware.MonitoringMiddleware",
-    "l2b.gateway.middleware.GatewayMiddleware",
+    "l2b.gateway.middleware.MissedRouteMiddleware",
     "l2b.gate.middleware.GateMiddleware",
     "l2b.site.pages.PublicAddressMiddleware",
     "django.middleware.security.SecurityMiddleware",
@@ -49,6 +49,7 @@ MIDDLEWARE = [
     "ratelimits.middleware.UnreadableSecretsMiddleware",
 ]
 ROOT_URLCONF = "l2b.site.urls"
+ASGI_APPLICATION = "l2b.site.asgi.application"
 WSGI_APPLICATION = "l2b.site.wsgi.application"
 
 TEMPLATES = [

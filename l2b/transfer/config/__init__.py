@@ -6,13 +6,10 @@ from typing import Any
 
 from django.db import transaction
 
+from l2b.evaluation.apply_changes import adopt_rules
 from l2b.transfer.config import values
-from l2b.transfer.config.changes import ChangeSet
-from l2b.transfer.config.changes import Entries
-from l2b.transfer.config.changes import InvalidConfiguration
-from l2b.transfer.config.sections import Accounts
-from l2b.transfer.config.sections import installed_sections
-from l2b.evaluation import adopt_rules
+from l2b.transfer.config.changes import ChangeSet, Entries, InvalidConfiguration
+from l2b.transfer.config.sections import Accounts, installed_sections
 
 __all__ = ["InvalidConfiguration", "apply", "apply_entries", "read"]
 

@@ -10,9 +10,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import Field, Model, ProtectedError
 
 from l2b.transfer.config import values
-from l2b.transfer.config.sections import Entry
-from l2b.transfer.config.sections import Section
-from l2b.transfer.config.sections import installed_sections
+from l2b.transfer.config.sections import Entry, Section, installed_sections
 from ratelimits.core import bulk
 from ratelimits.models import Plan, Revision
 

@@ -9,10 +9,7 @@ import tomli_w
 from django.db import transaction
 from django.db.models import Model
 
-from l2b.transfer.config.sections import Accounts
-from l2b.transfer.config.sections import Clients
-from l2b.transfer.config.sections import installed_sections
-from l2b.transfer.config.sections import section_of
+from l2b.transfer.config.sections import Accounts, Clients, installed_sections, section_of
 from ratelimits.models import Account, Revision
 
 PREFACE = """\

@@ -9,9 +9,7 @@ from typing import IO
 
 from django.core.exceptions import ValidationError
 
-from l2b.transfer.sheets.header import TOP_ROWS
-from l2b.transfer.sheets.header import Header
-from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.header import TOP_ROWS, Header, Layout
 
 DELIMITERS = ",;\t|"
 LONGEST_LINE = 65_536

@@ -8,9 +8,7 @@ from typing import IO, NamedTuple
 from django.core.exceptions import ValidationError
 
 from l2b.conf import MEGABYTE
-from l2b.transfer.sheets import delimited
-from l2b.transfer.sheets import escaping
-from l2b.transfer.sheets import workbooks
+from l2b.transfer.sheets import delimited, escaping, workbooks
 from l2b.transfer.sheets.header import Layout
 
 MOST_BYTES = 1024 * MEGABYTE

@@ -15,11 +15,9 @@ from django.core.exceptions import ValidationError
 
 from l2b.conf import MEGABYTE
 from l2b.transfer.sheets.damage import Reformatted
-from l2b.transfer.sheets.header import MOST_COLUMNS
-from l2b.transfer.sheets.header import TOP_ROWS
-from l2b.transfer.sheets.header import Header
-from l2b.transfer.sheets.header import Layout
+from l2b.transfer.sheets.header import MOST_COLUMNS, TOP_ROWS, Header, Layout
 from l2b.transfer.sheets.writing import MOST_XLSX_ROWS
+from ratelimits.core import compat
 
 MOST_UNPACKED_BYTES = 1024 * MEGABYTE
 # Real workbooks unpack to 10 or 20 times their size.
@@ -88,7 +86,7 @@ def _check_nothing_only_looks_filled(sheet: Any, header: Header) -> None:
 
     openpyxl's streaming reader reports neither kind, so this looks at the sheet's XML.
     """
-    with sheet._get_source() as source:
+    with compat.xml_of(sheet) as source:
         xml = b""
         while chunk := source.read(MEGABYTE):
             xml = xml[-100:] + chunk

@@ -4,26 +4,32 @@ A retry could run a script twice and charge twice.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast
 
 from django_redis import get_redis_connection
 from redis.exceptions import ClusterDownError, OutOfMemoryError, RedisError, ResponseError
 
-from ratelimits.core import background
-from ratelimits.core import redis_keys
 from ratelimits.conf import Setting, Settings
 from ratelimits.conf import conf as ratelimits_conf
+from ratelimits.core import background, redis_keys
 from ratelimits.core.redis.cluster import Cluster
-from ratelimits.core.redis.commands import Argument
-from ratelimits.core.redis.commands import Command
-from ratelimits.core.redis.commands import Packed
-from ratelimits.core.redis.commands import Script
+from ratelimits.core.redis.commands import Argument, Command, Packed, Script, checked
 from ratelimits.core.redis.nodes import Node
 
-__all__ = ["Argument", "Command", "Packed", "RedisUnavailable", "Script", "Store", "patient", "urgent"]
+__all__ = [
+    "Argument",
+    "Command",
+    "Packed",
+    "RedisUnavailable",
+    "Script",
+    "Store",
+    "background_redis",
+    "request_redis",
+]
 
 logger = logging.getLogger("l2b.redis")
 
@@ -69,9 +75,27 @@ class Store:
         if self.is_down:
             raise RedisUnavailable(self.cause)
         try:
-            return self._servers.exchange(commands) if commands else []
+            return checked(self._servers.exchange(commands)) if commands else []
         except RedisError as error:
             raise self._failure(error) from error
+
+    def exchange_for_many(self, batches: Sequence[Collection[Command]]) -> list[list[Any] | None]:
+        """Several callers' commands in one round trip. Each gets its replies, or None if any failed."""
+        try:
+            if self.is_down:
+                return [None] * len(batches)
+            replies = iter(self._servers.exchange([command for batch in batches for command in batch]))
+        except RedisError as error:
+            self._failure(error)
+            return [None] * len(batches)
+        return [self._unless_refused(list(islice(replies, len(batch)))) for batch in batches]
+
+    def _unless_refused(self, replies: list[Any]) -> list[Any] | None:
+        try:
+            return checked(replies)
+        except RedisError as error:
+            self._failure(error)
+            return None
 
     def ping(self) -> None:
         """Raises unless every server that holds keys answers."""
@@ -120,7 +144,8 @@ class BreakingStore(Store):
     def _try_writing(self, room: int = 0) -> None:
         for key in self._servers.a_key_on_each(redis_keys.PROBE):
             write = Script.in_full(PROBE([key]))
-            self._servers.exchange([("SETRANGE", key, room, "."), write, ("DEL", key)] if room else [write])
+            commands = [("SETRANGE", key, room, "."), write, ("DEL", key)] if room else [write]
+            checked(self._servers.exchange(commands))
 
     def _failure(self, error: RedisError) -> RedisUnavailable:
         # An error reply came quickly and may concern one account alone: no reason to stop asking.
@@ -140,5 +165,3 @@ class BreakingStore(Store):
 
 request_redis = BreakingStore(timeout=0.2)  # while a request waits
 background_redis = Store(timeout=10)  # everything else
-
-background.every(0.5, request_redis.probe)

@@ -13,9 +13,7 @@ from redis.connection import parse_url
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, ClusterDownError, MovedError, RedisError
 
-from ratelimits.core.redis.commands import Command
-from ratelimits.core.redis.commands import Script
-from ratelimits.core.redis.commands import first_key
+from ratelimits.core.redis.commands import Command, Script, checked, first_key
 from ratelimits.core.redis.nodes import Node
 
 Address = tuple[str, int]
@@ -50,7 +48,7 @@ class Cluster:
 
     def ping(self) -> None:
         for node in set(self._learn_owners()):
-            if node is None or b"cluster_state:ok" not in node.exchange([("CLUSTER", "INFO")])[0]:
+            if node is None or b"cluster_state:ok" not in checked(node.exchange([("CLUSTER", "INFO")]))[0]:
                 raise ClusterDownError("Some slots are not served.")
 
     def a_key_on_each(self, prefix: str) -> list[str]:
@@ -73,18 +71,14 @@ class Cluster:
         if isinstance(redirection, MovedError):
             self._owners = []
         # ASKING covers one command, which leaves no room for learning that the script is unknown.
-        reply = node.exchange([("ASKING",), Script.in_full(command) if command[0] == "EVALSHA" else command])[
-            1
-        ]
-        if isinstance(reply, AskError):
-            raise reply
-        return reply
+        in_full = Script.in_full(command) if command[0] == "EVALSHA" else command
+        return node.exchange([("ASKING",), in_full])[1]
 
     def _learn_owners(self) -> list[Node | None]:
         failure = None
         for address, node in list(self._nodes.items()):
             try:
-                (ranges,) = node.exchange([("CLUSTER", "SLOTS")])
+                (ranges,) = checked(node.exchange([("CLUSTER", "SLOTS")]))
             except RedisError as error:
                 failure = error
                 # It goes to the back, so that the next look does not wait for it first.

@@ -1,6 +1,7 @@
 import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
+from typing import Any
 
 from hiredis import pack_command
 
@@ -40,3 +41,11 @@ class Script:
 
 def first_key(command: Command) -> Argument:
     return command[3] if command[0] in ("EVALSHA", "EVAL") else command[1]
+
+
+def checked(replies: list[Any]) -> list[Any]:
+    """Raises the first that is an error."""
+    for reply in replies:
+        if isinstance(reply, Exception):
+            raise reply
+    return replies

@@ -8,10 +8,10 @@ from django.db import connection
 from django.utils import timezone
 
 from l2b.audit import tracked
-from l2b.transfer.config.sections import SECTIONS
 from l2b.gateway.models import Upstream
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry
+from l2b.transfer.config.sections import SECTIONS
 from portal.models import Invitation, Membership
 from ratelimits.issuing import issue_key, rotate_key
 from ratelimits.models import Account, ApiKey, Client

@@ -5,7 +5,8 @@ import pytest
 
 from l2b.bookings import ledger
 from l2b.counting import slots
-from l2b.evaluation.counts import add_counts
+from l2b.counting.moving import add_counts
+from ratelimits.core.clock import as_datetime
 from ratelimits.models import Account
 from tests.support.api import configure
 
@@ -22,7 +23,7 @@ class Past:
         add_counts({(account.pk, carrier, action): {slot: Counter(live=live, **others)}})
 
     def orders(self, account, count, carrier="VJ", at=None):
-        moment, first = slots.as_datetime(at or time.time()), account.bookings.count()
+        moment, first = as_datetime(at or time.time()), account.bookings.count()
         ledger.record(ledger.Entry(account.pk, str(first + n), carrier, moment) for n in range(count))
 
 

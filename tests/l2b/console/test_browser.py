@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from l2b.models import Rule
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from tests.support.browser import browser, live_url, page  # noqa: F401
 
 
@@ -18,7 +18,7 @@ def console(page, live_url, admin_client):
 
 def test_ops_try_a_rule_save_it_see_it_obeyed_and_switch_control_off(api, clock, console, live_url):
     def state():
-        watcher.poll()
+        config_cache.poll()
         return api.offers(page=len(states))["x-l2b-state"]
 
     states = []

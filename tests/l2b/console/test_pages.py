@@ -11,14 +11,14 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from l2b import overrides
-from l2b.counting import unrecognised
 from l2b.admin import pages
+from l2b.counting import unrecognised
 from l2b.models import BookingAttempt, Carrier, Dimension, Rule
 from l2b.models.overrides import Override
+from ratelimits.core.redis import background_redis
 from ratelimits.models import Client, Plan
 from ratelimits.models.idempotency import IdempotencyRecord
 from ratelimits.models.requests import PartnerRequest
-from ratelimits.core.redis import background_redis
 from tests.l2b.console.test_trials import FORM
 from tests.support.api import configure, set_rule
 from tests.support.faults import redis_paused
@@ -260,6 +260,8 @@ def test_a_dimensions_chart_ends_at_its_present_usage(past, api, clock, admin_cl
 
 
 def test_the_dashboard_does_not_wait_for_a_hanging_redis(api, admin_client, private_servers, monkeypatch):
-    monkeypatch.setattr(background_redis, "exchange", lambda commands: pytest.fail("It would wait for ten seconds."))
+    monkeypatch.setattr(
+        background_redis, "exchange", lambda commands: pytest.fail("It would wait for ten seconds.")
+    )
     with redis_paused(private_servers):
         assert admin_client.get(reverse("admin:index")).status_code == 200

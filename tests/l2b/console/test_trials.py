@@ -6,8 +6,8 @@ import pytest
 from django.urls import reverse
 
 from l2b.evaluation import trials
-from l2b.models import Rule, Snapshot
 from l2b.evaluation.trials import Trial
+from l2b.models import Rule, Snapshot
 from tests.support.api import set_rule
 
 HOUR = 3600

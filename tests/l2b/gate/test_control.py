@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from l2b.transfer import config
 from l2b.counting import repeats
 from l2b.models import Dimension, Rule, SlotCount, Snapshot
-from ratelimits.core.config_cache import watcher
+from l2b.transfer import config
+from ratelimits.core import config_cache
 from tests.support.api import Api, configure, l2b_headers, set_rule
 from tests.support.upstream import Reply
 
@@ -156,7 +156,7 @@ class TestChangingTheMode:
     def test_a_change_behind_l2bs_back_also_warns_first(self, api, clock, last_live):
         set_rule(mode="observe")
         Rule.objects.update(mode="enforce")
-        watcher.poll()
+        config_cache.poll()
         assert api.verify("VJ-2")["x-l2b-state"] == "WARNING"
         assert clock.evaluate()[0].dimension.state == "WARNING"
 
@@ -164,7 +164,7 @@ class TestChangingTheMode:
         document = {"carrier": [{"code": "VJ"}]}
         Rule.objects.all().delete()
         config.apply(document)
-        watcher.poll()
+        config_cache.poll()
         assert (l2b_headers(api.verify("VJ-2")), Dimension.objects.get().state) == (UNKNOWN, "NORMAL")
 
 

@@ -1,8 +1,10 @@
 """What a call may cost, in round trips and queries."""
 
 import pytest
+from django.db.backends.utils import CursorWrapper
 
-from ratelimits.core.redis import request_redis
+from ratelimits.core.redis.nodes import Link
+from tests.support.spying import count_calls
 
 
 @pytest.mark.parametrize(
@@ -16,12 +18,14 @@ from ratelimits.core.redis import request_redis
     ],
     ids=["carrier in the body", "search", "search given back", "known token", "new token"],
 )
-def test_a_normal_call_runs_no_sql(api, clock, monkeypatch, django_assert_num_queries, call, round_trips):
+def test_a_normal_call_runs_no_sql(api, clock, monkeypatch, call, round_trips):
+    api.search(fail=1)  # so that Redis knows each script
     api.offers()
     api.verify("VJ-known")
     clock.evaluate()
-    trips, exchange = [], request_redis.exchange
-    monkeypatch.setattr(request_redis, "exchange", lambda commands: trips.append(commands) or exchange(commands))
-    with django_assert_num_queries(0):
-        assert call(api).status_code == 200
-    assert len(trips) == round_trips
+    trips, statements = (
+        count_calls(monkeypatch, Link, "converse"),
+        count_calls(monkeypatch, CursorWrapper, "execute"),
+    )
+    assert call(api).status_code == 200
+    assert (len(trips), statements) == (round_trips, [])

@@ -26,7 +26,7 @@ from rest_framework.viewsets import ViewSet
 from l2b import CallerAuthentication, Error, NotSent, Refusal, cancel_booking, protect, record_booking
 from l2b.gate.middleware import GateMiddleware
 from l2b.models import Booking
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.models import Account
 from tests.support.api import Api, set_limits, set_rule, statuses
 
@@ -256,6 +256,13 @@ def test_a_streamed_response_is_delivered_and_replayed(api):
     assert ([response.getvalue() for response in responses], len(ran)) == ([b"abc", b"abc"], 1)
 
 
+def test_a_projects_tests_can_make_keyed_calls_inside_their_transaction(api):
+    with transaction.atomic():
+        replayed = [api.post("/commit/200", {}, headers=KEY).get("Idempotent-Replayed") for _ in range(2)]
+        transaction.set_rollback(True)
+    assert (replayed, api.account.idempotency_records.count()) == ([None, "true"], 0)
+
+
 def test_a_booking_adds_allowance_only_when_its_transaction_commits(api):
     set_limits(free_searches_per_day=1, search_window_days=1)
     assert statuses([api.search(), api.search()]) == [200, 429]
@@ -337,7 +344,7 @@ def test_whom_the_host_turns_away_gets_the_hosts_answer_and_no_replay(api, log_i
 
 def test_a_user_with_no_client_or_a_client_with_no_key_is_refused(api, log_in, django_user_model):
     type(api.key).objects.all().revoke()
-    watcher.poll()
+    config_cache.poll()
     assert "ACME has no live key" in log_in().json()["msg"]
     django_user_model.objects.update(last_name="")
     assert (log_in().json()["code"], ran) == ("scope_denied", [])

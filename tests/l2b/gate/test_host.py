@@ -11,8 +11,8 @@ import time_machine
 from django.conf import settings
 from django.db import connection
 
-from l2b.transfer import config
 from l2b.models import Booking
+from l2b.transfer import config
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account
 from ratelimits.models.idempotency import IdempotencyRecord

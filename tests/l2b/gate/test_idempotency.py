@@ -7,18 +7,19 @@ from datetime import timedelta
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission
-from django.db import OperationalError, connection, transaction
-from django.test.utils import CaptureQueriesContext
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
 from django.urls import reverse
 
-from l2b.gate import idempotency
+from l2b.gate import claims
 from l2b.models import Booking, BookingAttempt
+from ratelimits.core import config_cache
 from ratelimits.issuing import rotate_key
-from ratelimits.core.config_cache import watcher
 from ratelimits.models.idempotency import IdempotencyRecord, IdempotencyRecordQuerySet
 from tests.support.api import Api, configure, l2b_headers, set_limits, set_rule
-from tests.support.faults import postgres_stopped
+from tests.support.faults import postgres_stopped, rows_refused
 from tests.support.site import free_port
+from tests.support.spying import count_calls
 from tests.support.upstream import HANG_UP, Reply
 
 ORDER = {"sessionId": "VJ-session", "passengers": ["Ada"]}
@@ -137,7 +138,7 @@ def test_refusals_failures_and_replays_all_carry_the_limit_and_ratio_headers(api
     assert [response.status_code for response in responses] == [200, 409, 502, 429]
     for response in responses:
         assert l2b_headers(response) == ("NORMAL", "0.5", "200", "1440")
-        assert {"RateLimit", "RateLimit-Policy"} <= set(response.headers)
+        assert {"ratelimit", "ratelimit-policy"} <= set(response.headers)
 
 
 def test_control_neither_hides_a_replay_nor_uses_up_a_key(api, upstream, clock):
@@ -206,7 +207,7 @@ def test_a_call_that_may_have_arrived_is_never_sent_again(api, upstream, clock, 
 
 
 def test_a_crash_while_forwarding_is_an_unknown_outcome(api, monkeypatch):
-    monkeypatch.setattr("l2b.gateway.forwarding._read", lambda reply: 1 / 0)
+    monkeypatch.setattr("l2b.gateway.forwarding._read", lambda *arguments: 1 / 0)
     api.http.raise_request_exception = False
     crashed = send(api)
     assert (crashed.status_code, "RateLimit" in crashed) == (500, True)
@@ -247,12 +248,14 @@ def test_postgres_holds_neither_the_request_nor_a_readable_response(api):
     assert not any(text in row for text in ("Ada", "VJ-order", "application/json"))
 
 
-def test_a_projects_tests_can_make_keyed_calls_in_a_transaction_at_three_statements_each(api):
-    with transaction.atomic(), CaptureQueriesContext(connection) as captured:
-        send(api)
-        transaction.set_rollback(True)
-    verbs = [query["sql"].split()[0] for query in captured if "idempotencyrecord" in query["sql"]]
-    assert (verbs, IdempotencyRecord.objects.count()) == (["INSERT", "SELECT", "UPDATE"], 0)
+def test_an_idempotent_call_costs_three_statements(api, monkeypatch):
+    statements = count_calls(monkeypatch, CursorWrapper, "execute")
+    send(api)
+    assert [sql.split()[0] for _, sql, *_ in statements if "idempotency" in sql] == [
+        "INSERT",
+        "SELECT",
+        "UPDATE",
+    ]
 
 
 def test_without_postgres_only_calls_that_use_a_key_get_503(api, upstream, private_servers):
@@ -262,17 +265,13 @@ def test_without_postgres_only_calls_that_use_a_key_get_503(api, upstream, priva
     assert (send(api).get("Idempotent-Replayed"), upstream.calls("/order.do")) == (None, 2)
 
 
-def test_a_response_that_postgres_cannot_take_is_delivered_and_stored_later(api, upstream, monkeypatch):
-    def fail(*arguments):
-        raise OperationalError("the connection was lost")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(IdempotencyRecordQuerySet, "answer", fail)
+def test_a_response_that_postgres_cannot_take_is_delivered_and_stored_later(api, upstream):
+    with rows_refused(IdempotencyRecord, "disk_full", only_if="NEW.status = 200"):
         first = send(api)
-        idempotency.write_waiting()
+        claims.waiting.flush()
     assert (first.json()["status"], code(send(api))) == (0, (409, "idempotency_in_progress"))
-    watcher.poll()
-    idempotency.write_waiting()
+    config_cache.poll()
+    claims.waiting.flush()
     assert (send(api).content, len(upstream.received)) == (first.content, 1)
 
 

@@ -13,9 +13,9 @@ from django.core.wsgi import get_wsgi_application
 from django.db.models import Sum
 from django.utils import timezone
 
-from l2b.transfer import config
-from l2b import evaluation
+from l2b.evaluation import runs
 from l2b.models import SlotCount
+from l2b.transfer import config
 from ratelimits.issuing import issue_key
 from ratelimits.models import Account, ApiKey
 from tests.support.api import ROOT, set_limits, statuses
@@ -64,7 +64,7 @@ def until_every_worker_has(call, answered=lambda response: True):
 
 
 def counted():
-    list(evaluation.evaluate(time.time()))
+    list(runs.evaluate(time.time()))
     return SlotCount.objects.aggregate(calls=Sum("live"))["calls"]
 
 

@@ -1,8 +1,8 @@
 from contextlib import ExitStack
 from datetime import timedelta
 
-from l2b.transfer import config
 from l2b.models import Booking, BookingAttempt
+from l2b.transfer import config
 from tests.support.api import Api
 from tests.support.certificates import Certificate
 from tests.support.upstream import Upstream

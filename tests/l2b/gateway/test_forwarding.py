@@ -26,7 +26,10 @@ def test_bodies_query_and_status_pass_unchanged(api, upstream):
     assert (received.path, received.body) == ("/files/a%20b%3F?x=%2F&x=+", b"\x00\xfe")
     assert received.headers["Content-Type"] == "text/x"
     assert (response.status_code, response.content, response["Content-Type"]) == (418, b"\xff\x00", "image/x")
-    assert [value for name, value in response.items() if name == "set-cookie"] == ["a=1; Partitioned", "b=2"]
+    assert [value.decode() for name, value in response.raw_headers if name == b"set-cookie"] == [
+        "a=1; Partitioned",
+        "b=2",
+    ]
     assert "x-l2b-state" not in response
 
 
@@ -94,7 +97,15 @@ def test_a_sandbox_key_never_reaches_the_live_url(api, upstream):
 
 @pytest.mark.parametrize(
     "path",
-    ["/Verify.do", "/verify.do/", "/x/../verify.do", "/verify.do;a", "/files/..", "/files/a%2Fb", "/files/"],
+    [
+        "/Verify.do",
+        "/verify.do/",
+        "/x/../verify.do",
+        "/verify.do;a",
+        "/files/..",
+        "/files/a%2F..%2Fb",
+        "/files/",
+    ],
 )
 def test_a_respelled_path_is_not_forwarded(api, upstream, path):
     configure(PLAIN_ROUTE)
@@ -145,10 +156,10 @@ def test_a_body_that_the_route_cannot_read_is_refused(api, upstream, body, conte
     assert "RateLimit" in response
 
 
-def test_a_header_that_is_not_ascii_is_dropped_and_the_answer_kept(api, upstream):
+def test_a_header_that_is_not_ascii_passes(api, upstream):
     upstream.reply = Reply({"status": 0}, headers=[("X-Note", "café"), ("X-Kept", "a"), ("X-Kept", "b")])
     response = api.pay()
-    assert (response.content, response["X-Kept"], "X-Note" in response) == (b'{"status": 0}', "a, b", False)
+    assert (response.content, response["X-Kept"], response["X-Note"]) == (b'{"status": 0}', "a, b", "café")
     assert api.usage()["searches"]["bookings"] == 1
 
 

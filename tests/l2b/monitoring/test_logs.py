@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from l2b.gateway import views
+from l2b.gateway import forwarding
 from l2b.monitoring.logs import JsonFormatter, TextFormatter
 
 
@@ -24,13 +24,13 @@ def test_each_response_has_an_id_of_its_own_that_a_caller_cannot_choose(client):
 
 
 def test_a_crash_gets_the_standard_body_and_is_logged_without_the_request(api, log, monkeypatch):
-    def crash(request, *arguments, **options):
+    def crash(scope, request, body, *arguments):
         try:
-            int(request.body)
+            int(body)
         except ValueError as error:
-            raise RuntimeError(request.get_full_path()) from error
+            raise RuntimeError(scope["query_string"]) from error
 
-    monkeypatch.setattr(views, "forward", crash)
+    monkeypatch.setattr(forwarding, "wire", crash)
     api.http.raise_request_exception = False
     response = api.post("/search.do?passport=" + "N1234567", {"card": "4111" * 4})
 

@@ -10,6 +10,7 @@ from ratelimits.core.redis import request_redis
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
 from tests.support.api import ROOT, configure, statuses
 from tests.support.faults import postgres_read_only, postgres_stopped, redis_paused, tables_locked
+from tests.support.gateway import GatewayClient
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_metrics_need_the_token(scrape, client, header):
 
 def test_requests_are_counted_and_timed_by_route_status_and_state(api, scrape, client):
     before = scrape()
-    api.offers(), api.offers(), client.post("/getOffers.do"), api.usage()
+    api.offers(), api.offers(), GatewayClient().post("/getOffers.do"), api.usage()
     after = scrape()
 
     def rise(name, **labels):

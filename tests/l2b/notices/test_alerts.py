@@ -18,7 +18,7 @@ def thresholds(hook):
 
 def watch(watchdog):
     watchdog.watch()
-    eventually(lambda: not any(thread.name == "l2b-courier" for thread in threading.enumerate()))
+    eventually(lambda: not any(thread.name == "l2b-dispatcher" for thread in threading.enumerate()))
 
 
 def test_a_quota_is_announced_at_80_and_100_percent_once_a_day(api, clock, hook):

@@ -11,14 +11,14 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from l2b import evaluation
-from l2b.counting import slots
+from l2b.evaluation import runs
 from l2b.evaluation.review import Review
+from l2b.evaluation.rules import Rulebook
 from l2b.models import Dimension, Rule
 from l2b.models.dimensions import Reason
 from l2b.notices.wording.transitions import BY_OPS, CUT_WASTE, RAMP_UP
 from l2b.overrides import force_state
-from l2b.evaluation.rules import Rulebook
+from ratelimits.core.clock import as_datetime
 from tests.support.api import ROOT, configure, set_limits, set_rule
 from tests.support.receivers import SECRET, make_channel, part
 from webhooks import channels, outbox
@@ -39,7 +39,7 @@ def test_the_worked_example_as_a_webhook(api, clock, hook):
     for order in range(3):
         api.pay(f"VJ-{order}")
     clock.evaluate()
-    list(evaluation.evaluate(time.time()))  # as a second beat would
+    list(runs.evaluate(time.time()))  # as a second beat would
     deliver_due()
     (notice,) = hook.notices()
     assert notice.pop("notificationId").startswith("20270310120001000")
@@ -124,7 +124,7 @@ def test_a_controlled_client_is_told_when_enforcement_stops(api, clock, hook, st
 
 def test_a_state_that_ops_force_is_announced_with_its_reason(api, clock, hook):
     own = hook.channel("ACME")
-    until = slots.as_datetime(time.time() + 60)
+    until = as_datetime(time.time() + 60)
     force_state(api.account, "5J", "ORDER", "CONTROL", until, "A private note")
     clock.advance(120)
     clock.evaluate()
@@ -157,7 +157,7 @@ def test_replayed_history_is_not_announced(api, clock, hook):
     then = time.time() + 300
     clock.advance(2 * 3600)
     with transaction.atomic():
-        Review({api.account.pk: api.account}, Rulebook.load(), then).evaluate(slots.as_datetime(then))
+        Review({api.account.pk: api.account}, Rulebook.load(), then).evaluate(as_datetime(then))
     assert (Dimension.objects.get().state, Delivery.objects.count()) == ("WARNING", 0)
 
 

@@ -5,8 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from l2b import overrides
-from l2b import presets
+from l2b import overrides, presets
 from l2b.counting import unrecognised
 from l2b.models import Booking, BookingAttempt
 from l2b.sandbox.models import Order

@@ -79,11 +79,15 @@ class Nginx(Process):
         command = [NGINX, "-e", "stderr", "-g", "error_log stderr info;", "-c", folder / "nginx.conf"]
         super().__init__("nginx", command, log=folder / "error.log")
 
-    def request(self, method, path, body=None, **headers):
+    def connect(self):
         context = ssl.create_default_context(cafile=self.certificate)
-        with closing(HTTPSConnection(HOST, timeout=60, context=context)) as connection:
-            loopback = socket.create_connection(("127.0.0.1", self.port), timeout=60)
-            connection.sock = context.wrap_socket(loopback, server_hostname=HOST)
+        connection = HTTPSConnection(HOST, timeout=60, context=context)
+        loopback = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        connection.sock = context.wrap_socket(loopback, server_hostname=HOST)
+        return connection
+
+    def request(self, method, path, body=None, **headers):
+        with closing(self.connect()) as connection:
             connection.request(method, path, body, {k.replace("_", "-"): v for k, v in headers.items()})
             response = connection.getresponse()
             return Response(response.status, response.headers, response.read())
@@ -159,6 +163,16 @@ def test_nginx_passes_every_header_that_l2b_does_and_logs_no_query(
             assert len(pay_with_a_header_of(size).headers["X-Trace"]) == size
         assert Booking.objects.count() == 2
         assert pay_with_a_header_of(2**20).json()["code"] == "upstream_unreachable"
+
+        upstream.reply = Reply(headers=[("Content-Disposition", "José.pdf")])
+        unusual = {"agency_code": "A1", "X_L2B_Client": "OTHER", "Authorization": key["Authorization"]}
+        with closing(nginx.connect()) as connection:
+            connection.request("POST", "/search.do", "{}", unusual)
+            assert connection.getresponse().headers["Content-Disposition"] == "José.pdf"
+        assert [upstream.received[-1].headers[name] for name in ("agency_code", "X_L2B_Client")] == [
+            "A1",
+            None,
+        ]
 
         long, too_long = "private" * 4_500, "private" * 5_000
         upstream.reply = None

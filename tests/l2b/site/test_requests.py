@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from django.test import Client, RequestFactory
+from django.test import Client
 
 from l2b.site.handler import Handler
+from tests.support.gateway import call
 
 
 @pytest.mark.parametrize("pages", ["/admin", "/portal"])
@@ -26,30 +27,31 @@ def test_a_missing_slash_redirects(client, pages):
     ids=lambda text: text[:40],
 )
 def test_a_content_type_that_cannot_be_read_gets_the_standard_400(api, upstream, content_type, query):
-    status, body = search(api, content_type, query)
-    assert status == "400 Bad Request"
+    status, body = usage(api, content_type, query)
+    assert status == 400
     assert (body["code"], upstream.received) == ("invalid_request", [])
 
 
 def test_a_content_type_that_only_some_versions_of_django_can_read_is_no_server_error(api):
-    assert search(api, "a/b; x*=a; x*0=b", "")[0] in ("200 OK", "400 Bad Request")
+    assert usage(api, "a/b; x*=a; x*0=b", "")[0] in (200, 400)
 
 
 @pytest.mark.parametrize("charset", ["utf-8", "UTF-8", "iso-8859-1", "gbk", "unheard-of"])
 def test_an_ordinary_charset_passes(api, charset):
-    assert search(api, f"application/json; charset={charset}", "a=1")[0] == "200 OK"
+    assert usage(api, f"application/json; charset={charset}", "a=1")[0] == 200
 
 
-def search(api, content_type, query):
-    environ = RequestFactory().post("/search.do", {}, content_type="application/json").environ
-    environ |= {
-        "CONTENT_TYPE": content_type,
-        "QUERY_STRING": query,
-        "HTTP_AUTHORIZATION": f"Bearer {api.secret}",
+def usage(api, content_type, query):
+    headers = [(b"authorization", f"Bearer {api.secret}".encode()), (b"content-type", content_type.encode())]
+    scope = {
+        "type": "http",
+        "method": "GET",
+        "path": "/v1/usage",
+        "query_string": query.encode(),
+        "headers": headers,
     }
-    started = []
-    response = Handler()(environ, lambda status, headers: started.append(status))
-    return started[0], json.loads(response.content)
+    response = call(Handler(), scope)
+    return response.status_code, json.loads(response.content)
 
 
 def test_a_program_gets_json_and_a_browser_a_page_for_what_is_not_there(client):

@@ -14,7 +14,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from l2b import evaluation
+from l2b.evaluation import runs
 from l2b.models import Booking, SlotCount
 from ratelimits.models import ApiKey
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
@@ -150,7 +150,7 @@ def test_metrics_outlive_workers_and_stopping_loses_no_call_or_count(configured,
     may_answer_the_absent.set()
     assert site.process.wait(60) == 0
 
-    list(evaluation.evaluate(time.time()))
+    list(runs.evaluate(time.time()))
     assert Booking.objects.count() == 2
     assert sum(SlotCount.objects.filter(dimension__action="GET_OFFERS").values_list("live", flat=True)) == 3
 

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 
 from l2b.models import Booking, Carrier, Rule
 from l2b.models.audit import AuditEntry
-from ratelimits.core.config_cache import watcher
+from ratelimits.core import config_cache
 from ratelimits.models import ApiKey
 from tests.l2b.transfer.conftest import workbook
 from tests.support.api import Api
@@ -169,7 +169,7 @@ def test_what_marks_a_value_as_text_is_no_part_of_it(load, cell):
     load("bookings", f'{BOOKINGS}="ACME",live,{cell},="VJ",="2027-03-04"')
     load("keys", f'="client",="environment",="secret"\nACME,live,{cell}')
     load("carriers", f"code,name\n{cell},{cell}")
-    watcher.poll()
+    config_cache.poll()
     assert Api("0012345").offers().status_code == 200
     assert Booking.objects.get().reference == Carrier.objects.get(code="0012345").name == "0012345"
 
@@ -219,7 +219,7 @@ def test_imported_keys_work_and_are_never_printed(load):
     printed = load("keys", content, "--dry-run")
     assert not ApiKey.objects.exists()
     printed += load("keys", content) + load("keys", content)
-    watcher.poll()
+    config_cache.poll()
     assert Api("'=old-secret").offers().status_code == 200
     assert "0 new, 1 already stored" in printed
     assert "old-secret" not in printed

@@ -1,0 +1,1 @@
+"""The ledger of paid orders, and the ways into it."""

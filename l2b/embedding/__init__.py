@@ -1,0 +1,1 @@
+"""What a project uses to put the gate before its own views."""

@@ -1,0 +1,53 @@
+"""Turning counts and bookings into states, a batch of accounts at a time."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from django.db import transaction
+
+from l2b.bookings import allowances, events
+from l2b.counting import slots
+from l2b.counting.moving import accounts_by_id, in_batches, lock_accounts, move_counts
+from l2b.evaluation import contracts, signals
+from l2b.evaluation.apply_changes import settle_lapsed
+from l2b.evaluation.review import Review
+from l2b.evaluation.rules import rulebook
+from ratelimits.core import collector
+from ratelimits.core.clock import as_datetime
+from ratelimits.core.redis import background_redis, request_redis
+from ratelimits.limits import readings
+from ratelimits.models import Account
+
+
+def prepare() -> list[list[int]]:
+    """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
+    request_redis.probe()  # a Celery worker has no background job to end an outage
+    background_redis.ping()  # bookings may be waiting there, and none may be missed
+    events.backlog.write_all()
+    events.settle_confirmed(time.time())
+    settle_lapsed(time.time())
+    contracts.review(time.time())
+    return in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))
+
+
+@collector.paused()
+def evaluate_batch(account_ids: Sequence[int], slot: int, now: float) -> Review:
+    accounts = accounts_by_id(account_ids)
+    meters = allowances.recount(
+        background_redis, {pk: account.limits for pk, account in accounts.items()}, now
+    )
+    move_counts(list(accounts))
+    with transaction.atomic():
+        lock_accounts(list(accounts))
+        readings.record(meters)
+        signals.meters_recorded.send(Review, accounts=accounts, meters=meters, now=now)
+        # Rules are read under the lock, so that a change which ops have just saved is never undone.
+        review = Review(accounts, rulebook.refreshed(), now)
+        review.evaluate(as_datetime(slot))
+    return review
+
+
+def evaluate(now: float) -> Iterator[Review]:
+    """Evaluate the latest complete slot for every account, in this process."""
+    for batch in prepare():
+        yield evaluate_batch(batch, slots.latest_complete(now), now)

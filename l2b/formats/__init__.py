@@ -1,0 +1,1 @@
+"""Reading bodies. Those of requests hold cards and passports: never log or store one."""

@@ -1,0 +1,106 @@
+"""What the stages take and return. None is changed once it is made."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from l2b.counting.buffer import Outcome
+from l2b.evaluation.decisions import UNKNOWN, Decision
+from l2b.formats.messages import Reply, Request
+from l2b.formats.requests import RequestBody
+from l2b.gate.endpoints import Endpoint
+from l2b.gate.needs import Steps
+from l2b.policy import Mode, State, Terms
+from ratelimits.auth.callers import Caller
+from ratelimits.errors import Refusal
+from ratelimits.limits.meters import Admission, Meter, Nonce
+
+# A token, the carrier named beside it, and whether a token outranks that name. See `carriers.clues_in`.
+Clue = tuple[str, str, bool]
+
+
+@dataclass(slots=True)
+class Call:
+    request: Request
+    endpoint: Endpoint
+    caller: Caller
+    nonce: Nonce | None
+    meter: Meter
+    started: float
+
+
+@dataclass(slots=True)
+class Facts:
+    """What the request says."""
+
+    body: RequestBody
+    is_search: bool = False
+    clues: Sequence[Clue] = ()
+    is_ambiguous: bool = False  # upstreams could read it in several ways
+    reference: str = ""  # of the order that it pays for
+
+
+@dataclass(slots=True)
+class Subject:
+    """The carrier that a call is about, and where the client stands with it."""
+
+    carrier: str = ""
+    decision: Decision = UNKNOWN
+    terms: Terms | None = None
+    is_watched: bool = False  # in WARNING or CONTROL
+    is_in_doubt: bool = False  # the upstream may take the call to be about another carrier
+    suspects: Collection[str] = ()  # where there are several, each is counted unless the response tells
+
+    @property
+    def is_controlled(self) -> bool:
+        """The rule must enforce now, and have done so when the client was judged and warned."""
+        decision, terms = self.decision, self.terms
+        return (
+            decision.state == State.CONTROL
+            and terms is not None
+            and terms.mode == decision.mode == Mode.ENFORCE
+        )
+
+
+@dataclass(slots=True)
+class Admitted:
+    facts: Facts
+    meters: Admission
+    subject: Subject
+    watched_carriers: bytes | None  # fetched only for a search that learns tokens
+    idempotency_key: str
+    refusal: Refusal | None
+
+
+@dataclass(slots=True)
+class Findings:
+    """What the response says."""
+
+    succeeded: bool
+    is_reusable: bool = False
+    carrier: str = ""  # looked for only where the request left it open
+    tokens: Mapping[str, str] | None = None
+    reference: str = ""  # of the order that it pays for
+    cancelled: str = ""  # the reference that it cancels
+    is_inconclusive: bool = False  # it does not say whether money moved
+    was_booked_before: bool = False
+
+
+@dataclass(slots=True)
+class Ending:
+    """How a call was answered."""
+
+    reply: Reply
+    outcome: Outcome | None = None  # None for a replay, and for a call that was refused
+    findings: Findings | None = None
+    fingerprint: bytes = b""  # if it was needed on the way
+
+    @property
+    def went_live(self) -> bool:
+        return self.outcome is Outcome.LIVE or self.outcome is Outcome.FAILED
+
+
+class Hold(Protocol):
+    """Something that a stage has taken: a search, a key or a payment's attempt."""
+
+    def release(self, ending: Ending) -> Steps[Any]: ...

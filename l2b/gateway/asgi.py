@@ -1,0 +1,72 @@
+"""ASGI middleware, in front of Django."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from l2b.gateway import unlisted
+from l2b.gateway.driver import GatewayCall, Worker
+from l2b.gateway.partner import Application, Receive, Scope, Send
+from l2b.gateway.paths import RESERVED
+from l2b.gateway.routing import routes
+from ratelimits.core import background
+from ratelimits.errors import Refusal
+
+
+class Gateway:
+    """Answers listed routes, and passes everything else to `application`."""
+
+    def __init__(self, application: Application) -> None:
+        self.application = application
+        self.in_flight = 0
+
+    @cached_property
+    def worker(self) -> Worker:
+        return Worker()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._live(receive, send)
+        background.start()
+        self.in_flight += 1
+        try:
+            if scope["type"] != "http" or RESERVED.match(scope["path"]):
+                return await self.application(scope, receive, send)
+            raw_path = (scope.get("raw_path") or quote(scope["path"]).encode()).decode("latin-1")
+            if not routes.is_loaded:
+                with suppress(Refusal):
+                    await self.worker.database.run(None, lambda: routes.current)
+            match = routes.current.find(scope["method"], raw_path) if routes.is_loaded else None
+            # Django would decode a slash, and so take the path for another.
+            if match is None and not ("%2f" in raw_path.lower() and routes.is_loaded):
+                return await self.application(scope, receive, send)
+            call = GatewayCall(self.worker, scope, receive, raw_path, match or unlisted.MATCH)
+            if match and (match.endpoint.is_vital or match.endpoint.honours_key):
+                return await _to_the_end(call.answer(send))
+            return await call.answer(send)
+        finally:
+            self.in_flight -= 1
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        _ = self.worker
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        # A server waits only for callers who are still there, but a payment goes on without its caller.
+        while self.in_flight:
+            await asyncio.sleep(0.05)
+        await asyncio.to_thread(background.finish)
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _to_the_end(answering: Coroutine[Any, Any, None]) -> None:
+    """Some servers cancel a call whose caller has hung up, but the upstream goes on with it."""
+    task = asyncio.create_task(answering)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise

@@ -1,0 +1,33 @@
+"""The few things for which other libraries have no public way. tests/test_compat.py holds them to it."""
+
+from io import BytesIO
+from typing import IO, Any
+
+from django.http import HttpRequest, HttpResponse
+
+
+def read_body(request: HttpRequest, most: int) -> bytes:
+    """Up to `most` bytes of the body, which the view can then read again in any way.
+
+    `request.body` would read a chunked WSGI body as empty, and obeys the project's own limit on size.
+    """
+    state, meta = request.__dict__, request.META
+    if meta.get("wsgi.input_terminated") and not meta.get("CONTENT_LENGTH") and not state.get("_body"):
+        body = bytes(meta["wsgi.input"].read(most))
+    elif state.get("_read_started"):
+        return request.body
+    else:
+        body = request.read(most)
+    state["_body"], state["_stream"], state["_read_started"] = body, BytesIO(body), True
+    return body
+
+
+def set_logged(response: HttpResponse, is_logged: bool = True) -> None:
+    """Django logs each response of 400 or more that is not marked as logged already."""
+    response._has_been_logged = is_logged  # type: ignore[attr-defined]
+
+
+def xml_of(sheet: Any) -> IO[bytes]:
+    """The source of a worksheet that openpyxl has opened read-only."""
+    source: IO[bytes] = sheet._get_source()
+    return source

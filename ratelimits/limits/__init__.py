@@ -1,0 +1,1 @@
+"""How much they may call: buckets, quotas and search allowances."""
