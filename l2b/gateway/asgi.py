@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from l2b.gateway import unlisted
+from l2b.gateway.deadlines import drop_peers_that_stop_reading
 from l2b.gateway.driver import GatewayCall, Worker
 from l2b.gateway.partner import Application, Receive, Scope, Send
 from l2b.gateway.paths import RESERVED
@@ -22,6 +23,7 @@ class Gateway:
     def __init__(self, application: Application) -> None:
         self.application = application
         self.in_flight = 0
+        self._has_served = False
 
     @cached_property
     def worker(self) -> Worker:
@@ -31,6 +33,9 @@ class Gateway:
         if scope["type"] == "lifespan":
             return await self._live(receive, send)
         background.start()
+        if not self._has_served:
+            self._has_served = True
+            drop_peers_that_stop_reading()
         self.in_flight += 1
         try:
             if scope["type"] != "http" or RESERVED.match(scope["path"]):
@@ -39,7 +44,7 @@ class Gateway:
             if not routes.is_loaded:
                 with suppress(Refusal):
                     await self.worker.database.run(None, lambda: routes.current)
-            match = routes.current.find(scope["method"], raw_path) if routes.is_loaded else None
+            match = routes.current.find(scope["method"].upper(), raw_path) if routes.is_loaded else None
             # Django would decode a slash, and so take the path for another.
             if match is None and not ("%2f" in raw_path.lower() and routes.is_loaded):
                 return await self.application(scope, receive, send)

@@ -11,9 +11,8 @@ from ratelimits.errors import Error, Refusal
 # A holder may have this many times what is still free. So one alone gets three quarters, many can fill
 # nearly all, and whoever holds the most is refused first.
 SHARE_OF_THE_FREE = 3
-RESERVED_FOR_PAYMENTS = 0.05
+RESERVED_FOR_PAYMENTS = 0.05  # of which one holder may have half
 FILES_FOR_EVERYTHING_ELSE = 256
-BYTES_PER_CALL = 1024  # for its headers
 
 
 class Holder(NamedTuple):
@@ -30,7 +29,8 @@ class Budget:
 
     def take(self, holder: Holder, amount: int, or_refuse: bool = True) -> None:
         held, free = self._held.get(holder, 0) + amount, self.free - amount
-        if or_refuse and held > SHARE_OF_THE_FREE * (free if holder.pays else free - self._reserve):
+        is_within_share = held <= SHARE_OF_THE_FREE * (free - self._reserve)
+        if or_refuse and not (is_within_share or (holder.pays and free >= 0 and held <= self._reserve / 2)):
             message = f"This client has too many {self._unit} in flight. Finish or read some, and retry."
             raise Refusal(Error.API_RATE_LIMITED, message, retry_after=1)
         self._held[holder], self.free = held, free
@@ -55,14 +55,14 @@ class Place:
 
     __slots__ = ("_budgets", "_bytes", "holder")
 
-    def __init__(self, budgets: Budgets, holder: Holder) -> None:
-        budgets.bytes.take(holder, BYTES_PER_CALL)
+    def __init__(self, budgets: Budgets, holder: Holder, size: int) -> None:
+        budgets.bytes.take(holder, size)
         try:
             budgets.calls.take(holder, 1)
         except Refusal:
-            budgets.bytes.give_back(holder, BYTES_PER_CALL)
+            budgets.bytes.give_back(holder, size)
             raise
-        self.holder, self._budgets, self._bytes = holder, budgets, BYTES_PER_CALL
+        self.holder, self._budgets, self._bytes = holder, budgets, size
 
     def take(self, size: int, *, or_refuse: bool = True) -> None:
         self._budgets.bytes.take(self.holder, size, or_refuse)

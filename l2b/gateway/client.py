@@ -47,12 +47,21 @@ class Response:
         self.is_whole = False
         self._connection, self._is_head = connection, is_head
         self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
+        if connection.is_single_use:
+            # A payment's answer is read if it can be, and no later call could suffer from a wrong guess.
+            self._parser.set_dangerous_leniencies(
+                lenient_chunked_length=True, lenient_optional_cr_before_lf=True
+            )
         self._chunks: list[bytes] = []
         self._unread = self._head_bytes = 0
         self._is_framed = self._is_reusable = False
         self._error: CutOff | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._timer = connection.loop.call_later(seconds, self.fail, TimedOut())
+
+    @property
+    def has_ended(self) -> bool:
+        return self._parser is None
 
     async def read(self) -> bytes:
         """As much of the body as has arrived, or b"" at its end."""
@@ -111,18 +120,22 @@ class Response:
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if not self.status:
-            self.headers.append((name := name.lower(), value.rstrip(b" \t")))
-            if name in (b"content-length", b"transfer-encoding"):
-                self._is_framed = True
-                self.length = int(value) if name == b"content-length" and not self._is_head else 0
+            self.headers.append((name.lower(), value.rstrip(b" \t")))
 
     def on_headers_complete(self) -> None:
         status = cast(httptools.HttpResponseParser, self._parser).get_status_code()
-        if status < 200 and not self.status:
+        if self.status:
+            return
+        if status < 200:
             self.headers.clear()
-            self._is_framed, self.length = False, 0
-        elif not self.status:
-            self.status, self.is_whole = status, self._is_head
+            return
+        fields = dict(self.headers)
+        if coding := fields.get(b"transfer-encoding"):
+            self._is_framed = coding.lower().endswith(b"chunked")
+            self.headers = [pair for pair in self.headers if pair[0] != b"content-length"]
+        elif length := fields.get(b"content-length"):
+            self._is_framed, self.length = True, 0 if self._is_head or status == 304 else int(length)
+        self.status, self.is_whole = status, self._is_head
 
     def on_body(self, data: bytes) -> None:
         if not self.is_whole:
@@ -151,6 +164,7 @@ class Connection(asyncio.Protocol):
         self.loop = loop
         self.response: Response | None = None
         self.idle_since = 0.0
+        self.is_single_use = pool is None
         self._pool = pool
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:

@@ -1,4 +1,10 @@
+"""How long a partner may take over its side of a call."""
+
 import asyncio
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
 from types import TracebackType
 from typing import Any
 
@@ -34,3 +40,18 @@ class Deadlines:
             if task:
                 task.cancel()
         self._loop.call_later(CHECK_SECONDS, self._cancel_the_late)
+
+
+def drop_peers_that_stop_reading() -> None:
+    """ASGI cannot close a connection, and a server keeps one open, with its buffers, until they are read.
+
+    So the kernel is asked to, on the sockets that this process listens on. Connections inherit that.
+    """
+    if sys.platform != "linux":
+        return
+    for file in Path("/proc/self/fd").iterdir():
+        with suppress(OSError), socket.fromfd(int(file.name), socket.AF_INET, socket.SOCK_STREAM) as copy:
+            if copy.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
+                copy.setsockopt(
+                    socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, conf.partner_timeout_seconds * 1000
+                )

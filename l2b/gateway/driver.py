@@ -49,7 +49,12 @@ class GatewayCall:
     def __init__(self, worker: Worker, scope: Scope, receive: Receive, raw_path: str, match: Match) -> None:
         self.worker, self.scope, self.receive, self.match = worker, scope, receive, match
         self.request = Request(
-            scope["method"], scope["path"], raw_path, match.route, match.parameters, partner.meta_of(scope)
+            scope["method"].upper(),
+            scope["path"],
+            raw_path,
+            match.route,
+            match.parameters,
+            partner.meta_of(scope),
         )
         self.trace = Trace(scope["method"], scope["path"], match.route)
         self.caller: Caller | None = None
@@ -112,7 +117,7 @@ class GatewayCall:
         if self.place:
             self.place.leave()
             self.place = None
-        place = self.place = Place(self.worker.budgets, holder)
+        place = self.place = Place(self.worker.budgets, holder, partner.weight_of(self.scope))
         if self.body:
             place.take(len(self.body), or_refuse=False)
         return place

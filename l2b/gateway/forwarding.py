@@ -1,5 +1,6 @@
 """Sending a call to its upstream: once, following no redirect, with its target and both bodies unchanged."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Mapping
@@ -64,7 +65,9 @@ async def forward(
                 kept[position] = name, to.relocate(value, _own_address(request.meta))
         try:
             if not (need.is_read or need.is_kept or response.is_whole):
-                place.take(BYTES_IN_A_STREAM, or_refuse=not may_commit)
+                await _make_room(
+                    place, min(response.length or BYTES_IN_A_STREAM, BYTES_IN_A_STREAM), response, may_commit
+                )
                 return Reply(response.status, kept, source=response)
             reply = Reply(response.status, kept, await _read(response, place, may_commit))
         except BaseException:
@@ -73,28 +76,36 @@ async def forward(
     except (NeverSent, CutOff) as error:
         logger.warning("A call to the upstream %s failed: %r", to.name, error)
         raise _refusal(error, to) from None
-    if need.is_read and not may_commit:
+    if need.is_read and not (endpoint.commits or need.is_kept):
         _check_size(size := inflated_size(reply))
-        place.take(size - len(reply.body or b""))
+        place.take(size - len(reply.body or b""), or_refuse=not may_commit)
     return reply
 
 
 async def _read(response: Response, place: Place, may_commit: bool) -> bytes:
-    def make_room(total: int, more: int) -> None:
-        _check_size(total)
-        place.take(more, or_refuse=not may_commit)  # the answer to a payment is never given up
-
     # Where the length is declared, a reply that will not fit is refused before it is read.
     if response.length:
-        make_room(response.length, response.length)
-    chunks, size = [], 0
-    while chunk := await response.read():
-        chunks.append(chunk)
+        _check_size(response.length)
+        await _make_room(place, response.length, response, may_commit)
+    chunks, size, is_last = [], 0, False
+    while not is_last:
+        chunks.append(chunk := await response.read())
+        is_last = response.is_whole
         if not response.length:
-            make_room(size := size + len(chunk), len(chunk))
-        if response.is_whole:
-            break
+            _check_size(size := size + len(chunk))
+            await _make_room(place, len(chunk), response, may_commit)
     return b"".join(chunks)
+
+
+async def _make_room(place: Place, size: int, response: Response, may_commit: bool) -> None:
+    """The answer to a call that may have committed is not given up: it waits at the upstream for room."""
+    while True:
+        try:
+            return place.take(size, or_refuse=not (may_commit and response.has_ended))
+        except Refusal:
+            if not may_commit:
+                raise
+        await asyncio.sleep(0.05)
 
 
 def _check_size(size: int) -> None:

@@ -23,7 +23,17 @@ Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 # The server keeps whatever it is handed, outside any budget, so a large reply is handed over in pieces.
-PIECE_BYTES = 128 * 1024
+PIECE_BYTES = 64 * 1024
+# Measured: what a waiting call takes, and how many copies are made of its headers.
+BYTES_PER_CALL, COPIES_OF_HEADERS = 16 * 1024, 4
+
+
+def weight_of(scope: Scope) -> int:
+    """The memory that a call takes before it has a body."""
+    size = len(scope["query_string"])
+    for name, value in scope["headers"]:
+        size += len(name) + len(value) + 32
+    return BYTES_PER_CALL + COPIES_OF_HEADERS * size
 
 
 def meta_of(scope: Scope) -> dict[str, str]:
@@ -81,24 +91,28 @@ async def read_body(meta: Mapping[str, str], receive: Receive, place: Place, dea
 async def send_whole(send: Send, status: int, headers: Headers, body: bytes) -> None:
     await send({"type": "http.response.start", "status": status, "headers": headers})
     if len(body) <= PIECE_BYTES:
-        return await send({"type": "http.response.body", "body": body})
-    # Returning in the middle of a response makes the server drop the connection.
+        await send({"type": "http.response.body", "body": body})
+        return
+    # Returning in the middle of a response leaves it visibly unfinished.
     with suppress(TimeoutError):
-        for start in range(0, len(body), PIECE_BYTES):
-            await _send_piece(
-                send, body[start : start + PIECE_BYTES], has_more=start + PIECE_BYTES < len(body)
-            )
-    return None
+        await _send_in_pieces(send, body, is_last=True)
 
 
 async def send_as_it_comes(send: Send, status: int, headers: Headers, response: Response) -> None:
     await send({"type": "http.response.start", "status": status, "headers": headers})
     with suppress(TimeoutError, CutOff):
-        while piece := await response.read():
-            await _send_piece(send, piece, has_more=True)
-        await _send_piece(send, b"", has_more=False)
+        while data := await response.read():
+            await _send_in_pieces(send, data, is_last=False)
+        await _send_in_pieces(send, b"", is_last=True)
 
 
-async def _send_piece(send: Send, piece: bytes, *, has_more: bool) -> None:
-    async with asyncio.timeout(conf.partner_timeout_seconds):
-        await send({"type": "http.response.body", "body": piece, "more_body": has_more})
+async def _send_in_pieces(send: Send, data: bytes, *, is_last: bool) -> None:
+    for start in range(0, len(data) or 1, PIECE_BYTES):
+        end = start + PIECE_BYTES
+        piece = {
+            "type": "http.response.body",
+            "body": data[start:end],
+            "more_body": end < len(data) or not is_last,
+        }
+        async with asyncio.timeout(conf.partner_timeout_seconds):
+            await send(piece)

@@ -132,6 +132,7 @@ def web_server(host: str, port: int, workers: int) -> Process:
     command += ["--host", host, "--port", str(port), "--workers", str(workers), "--respawn-failed-workers"]
     # The gateway's own budgets must come first: the server's would refuse every partner alike.
     command += ["--backpressure", str(4 * conf.max_calls_in_flight), "--backlog", "4096"]
+    command += ["--http1-buffer-size", str(max(128 * 1024, 2 * conf.max_header_bytes))]  # held outside them
     command += ["--loop", "uvloop", "--http", "1", "--log-level", "error"]
     name = socket.gethostname() if host in LOOPBACK_OF_ANY_ADDRESS else as_in_url(host)
     environment = os.environ | {"L2B_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, name])}

@@ -203,6 +203,20 @@ def test_a_reply_is_taken_only_if_it_is_whole(api, raw, reply, status):
     )
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b'HTTP/1.1 200 OK\nContent-Length: 12\n\n{"status":0}',
+        OK + b'\r\nContent-Length: 9\r\nTransfer-Encoding: chunked\r\n\r\nc\r\n{"status":0}\r\n0\r\n\r\n',
+        OK + b'\r\nTransfer-Encoding: identity\r\n\r\n{"status":0}',
+    ],
+    ids=["bare line feeds", "two framings", "identity"],
+)
+def test_a_payment_is_booked_though_its_reply_is_not_quite_http(api, raw, reply):
+    raw.reply = lambda upstream, _: (upstream.sendall(reply), True)
+    assert (api.pay().content, api.account.bookings.count()) == (b'{"status":0}', 1)
+
+
 def test_a_second_reply_to_one_request_never_answers_the_next(api, raw):
     raw.reply = Message(OK, [], b"mine").encode() + Message(OK, [], b"stray").encode()
     assert [api.http.get("/things/1").content for _ in range(3)] == [b"mine"] * 3

@@ -11,7 +11,8 @@ import pytest
 
 from l2b.models import Booking, BookingAttempt
 from ratelimits.models.idempotency import IdempotencyRecord
-from tests.support.api import Api, configure, set_limits, statuses
+from tests.support.api import Api, configure, l2b, set_limits, statuses
+from tests.support.signing import signature_headers
 from tests.support.site import eventually
 from tests.support.upstream import Reply
 from tests.support.wire import Message, ask, connect, read_message
@@ -96,25 +97,72 @@ def test_a_low_soft_limit_on_open_files_is_raised(site, raw, keys, hanging):
         assert (others_are_served(site, *keys), crowd.answered()) == (True, [])
 
 
-def test_unread_replies_and_stalled_uploads_are_bounded_and_then_dropped(site, raw, keys):
+@pytest.mark.parametrize("path", ["/search.do", "/things/streamed"])
+def test_unread_replies_and_stalled_uploads_are_bounded_and_then_dropped(site, raw, keys, path):
     large = Message(b"HTTP/1.1 200 OK", [], b'{"status":0,"a":"%b"}' % (b"a" * 20_000_000)).encode()
     raw.reply = lambda upstream, sent: upstream.sendall(PAID if b"pay.do" in sent.start else large)
     site.start("--workers", "1", L2B_MAX_BYTES_IN_FLIGHT="60000000", L2B_PARTNER_TIMEOUT_SECONDS="2")
     with Crowd(site.port) as crowd, Crowd(site.port) as uploads:
         uploads.send(call(keys[0], "/search.do")[:-1], times=1)
         uploads.send(call(keys[0], "/v1/usage")[:-1], times=1)
-        crowd.send(call(keys[0], "/search.do"), times=40)
-        eventually(lambda: len(crowd.answered()) == 40)
+        crowd.send(call(keys[0], path), times=60)
+        eventually(lambda: len(crowd.answered()) == 60)
         assert others_are_served(site, *keys)
         assert {each.recv(12)[9:] for each in crowd.connections} == {b"200", b"429"}
         eventually(lambda: len(uploads.answered()) == 2)
         assert b"did not arrive within 2 s" in read_message(uploads.connections[0].makefile("rb")).body
         eventually(lambda: ask(site.port, call(keys[0], "/search.do")).status == 200)
+        eventually(lambda: unsent_bytes(site.port) == 0)
     peaks = [
         Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
         for pid in site.descendants()
     ]
     assert max(map(int, peaks)) < 400_000
+
+
+def unsent_bytes(port):
+    rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
+    return sum(int(row[4].partition(":")[0], 16) for row in rows if row[1].endswith(f":{port:04X}"))
+
+
+def test_large_replies_to_keyed_calls_wait_their_turn_and_stop_no_payment(site, raw, keys):
+    large = Message(b"HTTP/1.1 200 OK", [], b'{"status":0,"a":"%b"}' % (b"a" * 20_000_000)).encode()
+    everyone = threading.Barrier(8, timeout=30)
+
+    def reply(upstream, sent):
+        upstream.sendall(PAID if b"pay.do" in sent.start else (everyone.wait(), large)[1])
+
+    raw.reply = reply
+    site.start("--workers", "1", L2B_MAX_BYTES_IN_FLIGHT="60000000")
+    with Crowd(site.port) as crowd:
+        crowd.send(call(keys[0], "/search.do", b"{}", (b"Idempotency-Key", b"1")), times=8)
+        eventually(lambda: len(crowd.answered()) == 2)
+        assert (others_are_served(site, *keys), len(crowd.answered())) == (True, 2)
+        while crowd.connections:
+            crowd.connections.remove(ready := eventually(crowd.answered)[0])
+            assert read_message(ready.makefile("rb")).status == 200
+
+
+def test_one_client_stalling_in_every_way_stops_no_other(site, raw, keys):
+    sandbox, signing = (
+        Api.for_client("ACME", "sandbox").secret,
+        l2b("key", "BETA", "--env", "live", "--signing").strip(),
+    )
+    site.start("--workers", "1", L2B_MAX_CALLS_IN_FLIGHT="200")
+    anonymous = b"POST /nothing HTTP/1.1\r\nHost: l2b\r\nContent-Length: 2000000\r\n\r\n"
+    stalls = [call(keys[0], "/search.do"), call(sandbox, "/search.do"), call(keys[0], "/order.do")]
+    with ExitStack() as stack:
+        for message, times in zip([*stalls, anonymous + b" "], [160, 50, 30, 60], strict=True):
+            (crowd := stack.enter_context(Crowd(site.port))).send(message[:-1], times)
+            assert read_message(eventually(crowd.answered)[0].makefile("rb")).status == 429
+        signature = signature_headers(signing, "POST", "/pay.do", b'{"orderNo":"1"}').items()
+        signed = call(
+            "none",
+            "/pay.do",
+            b'{"orderNo":"1"}',
+            *((name.encode(), value.encode()) for name, value in signature),
+        )
+        assert [ask(site.port, each).status for each in (signed, call(keys[1], "/search.do"))] == [200, 200]
 
 
 def test_a_caller_that_hangs_up_loses_no_booking_and_strands_no_claim(site, raw, keys):
