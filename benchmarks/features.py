@@ -29,7 +29,7 @@ def readers(dimensions):
     from l2b.counting import buffer, slots
     from l2b.counting.buffer import Outcome
     from l2b.evaluation import runs
-    from l2b.site.handler import Handler
+    from l2b.site import wsgi
     from portal.models import Membership
 
     partner, now = Partner(f"READER{dimensions}"), time.time()
@@ -49,7 +49,7 @@ def readers(dimensions):
         "/v1/usage": wsgi_caller(
             application, "GET", "/v1/usage", HTTP_AUTHORIZATION=f"Bearer {partner.secret}"
         ),
-        "The portal's card": wsgi_caller(Handler(), "GET", home, HTTP_COOKIE=session),
+        "The portal's card": wsgi_caller(wsgi.application, "GET", home, HTTP_COOKIE=session),
     }
 
 
