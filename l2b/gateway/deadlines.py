@@ -49,7 +49,8 @@ def drop_peers_that_stop_reading() -> None:
     """
     if sys.platform != "linux":
         return
-    for file in Path("/proc/self/fd").iterdir():
+    # `fromfd` would leave its copy of any other file open.
+    for file in filter(Path.is_socket, Path("/proc/self/fd").iterdir()):
         with suppress(OSError), socket.fromfd(int(file.name), socket.AF_INET, socket.SOCK_STREAM) as copy:
             if copy.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
                 copy.setsockopt(

@@ -3,12 +3,14 @@
 import gzip
 import resource
 import select
+import subprocess
 import threading
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from l2b.gateway.deadlines import drop_peers_that_stop_reading
 from l2b.models import Booking, BookingAttempt
 from ratelimits.models.idempotency import IdempotencyRecord
 from tests.support.api import Api, configure, l2b, set_limits, statuses
@@ -201,3 +203,13 @@ class TestAnUnmeteredRoute:
         sandbox, damaged = Api.for_client("ACME", "sandbox"), gzip.compress(b"{}")[:-1]
         flood = [sandbox.post("/order.do", damaged, headers={"Content-Encoding": "gzip"}) for _ in range(52)]
         assert (statuses(flood), api.pay().json()["status"]) == ([400] * 50 + [429] * 2, 0)
+
+
+def test_setting_the_kernels_deadline_keeps_no_other_file_open():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        drop_peers_that_stop_reading()
+        child.stdin.close()
+        try:
+            assert child.wait(5) == 0
+        finally:
+            child.kill()
