@@ -1,5 +1,7 @@
 """The few things for which other libraries have no public way. tests/test_compat.py holds them to it."""
 
+import ssl
+from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any
 
@@ -25,6 +27,15 @@ def read_body(request: HttpRequest, most: int) -> bytes:
 def set_logged(response: HttpResponse, is_logged: bool = True) -> None:
     """Django logs each response of 400 or more that is not marked as logged already."""
     response._has_been_logged = is_logged  # type: ignore[attr-defined]
+
+
+def forget_tls_errors() -> None:
+    """Empty this thread's OpenSSL error queue, as refusing a list of ciphers does.
+
+    Some Pythons leave a dead connection's error there, and then raise it for healthy connections.
+    """
+    with suppress(ssl.SSLError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("none at all")
 
 
 def xml_of(sheet: Any) -> IO[bytes]:

@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from redis import ConnectionPool, RedisError
 
+from ratelimits.core.redis.nodes import Node
 from tests.support.api import Api, set_limits
 from tests.support.certificates import Certificate
 from tests.support.redis_nodes import RedisNode, start_sentinel
@@ -131,3 +133,16 @@ def test_the_site_runs_as_a_user_without_channels_or_dangerous_commands(
     eventually(lambda: acme.state() == "NORMAL" or "exited" in site.output)
     assert ("exited" in site.output, node.client.acl_log()) == (False, [])
     site.stop()
+
+
+def test_a_dead_servers_error_is_not_raised_for_a_healthy_one(supervisor, tmp_path):
+    certificate = Certificate(tmp_path)
+    servers = [RedisNode(supervisor, tmp_path, PASSWORD, certificate=certificate) for _ in range(2)]
+    dead, healthy = (Node(ConnectionPool.from_url(server.url), timeout=5) for server in servers)
+    dead.ping()
+    healthy.ping()
+    servers[0].process.kill()
+    with pytest.raises(RedisError):
+        dead.ping()
+    # Only a read that has to wait looks at OpenSSL's queue of errors.
+    assert healthy.exchange([("BLPOP", "nothing", 0.05)]) == [None]

@@ -15,6 +15,7 @@ from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from ratelimits.core.compat import forget_tls_errors
 from ratelimits.core.redis.commands import Command, Packed, Script, checked
 
 # A connection idle for longer may have been closed by the server, so it is checked before use.
@@ -70,8 +71,12 @@ class Node:
     def exchange(self, commands: Sequence[Command]) -> list[Any]:
         """A command that Redis refuses, or in a cluster redirects, gets the error as its reply."""
         now, idle = time.monotonic(), self._idle
-        link = self._idle_link(now) or self._next_link(now)
-        replies = link.converse(commands)
+        try:
+            link = self._idle_link(now) or self._next_link(now)
+            replies = link.converse(commands)
+        except exceptions.RedisError:
+            forget_tls_errors()
+            raise
         # Only a link that ended its conversation cleanly is kept.
         link.last_used = now
         idle.append(link)
@@ -105,7 +110,7 @@ class Node:
             except IndexError:
                 return None
             except exceptions.RedisError:
-                continue
+                forget_tls_errors()
 
     def _next_link(self, now: float) -> Link:
         """One thread connects at a time, and the rest take the first link that is free.
