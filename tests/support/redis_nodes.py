@@ -78,7 +78,8 @@ def start_cluster(supervisor, folder, certificate=None):
     for number, master in enumerate(masters):
         master.cluster("ADDSLOTSRANGE", SLOTS * number // 3, SLOTS * (number + 1) // 3 - 1)
     for node, bus in zip(nodes, buses, strict=True):
-        for other in nodes:
+        # A node that met itself could hear its own old role late, and go back to being a master.
+        for other in (other for other in nodes if other is not node):
             other.cluster("MEET", "127.0.0.1", node.port, bus)
     for master, replica in zip(masters, replicas, strict=True):
         name = master.cluster("MYID")
