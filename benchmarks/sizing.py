@@ -45,7 +45,7 @@ def memory_of_accounts():
 def memory_of_calls():
     from agency import Partner
 
-    from l2b.gate import tokens
+    from l2b.reuse import tokens
     from ratelimits.core.redis import background_redis
     from ratelimits.core.redis_keys import AccountKeys
 
@@ -55,7 +55,7 @@ def memory_of_calls():
         call()
     for _ in range(TOKENS // 500):
         carriers = {os.urandom(120).hex(): "VJ" for _ in range(500)}
-        background_redis.exchange([tokens.remember(keys, tokens.FROM_SEARCHES, carriers, time.time(), HOUR)])
+        background_redis.exchange([tokens.remember(keys, carriers, True, time.time(), HOUR)])
     return [
         ("A remembered token, of any length", redis_bytes(f"{keys.prefix}*tokens*") / TOKENS),
         ("A signed call, while its timestamp is good", redis_bytes(f"{keys.prefix}nonce*") / CALLS),
