@@ -103,9 +103,9 @@ class BookingAttemptAdmin(ReadOnly, admin.ModelAdmin[BookingAttempt]):
         if unnamed := attempts.filter(reference="").count():
             advice = f"{unnamed} had no reference. Add those bookings by hand, then dismiss the attempts."
             self.message_user(request, advice, messages.WARNING)
-        named = attempts.exclude(reference="").values_list("account", "reference", "carrier", "started_at")
-        entries = [ledger.Entry(*row) for row in named]
-        _note("marked paid", attempts.exclude(reference=""))
+        named = attempts.exclude(reference="")
+        entries = [ledger.Entry.of(attempt) for attempt in named]
+        _note("marked paid", named)
         ledger.record(entries)
         self.message_user(request, f"Recorded {len(entries)}.")
 

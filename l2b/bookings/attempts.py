@@ -18,9 +18,7 @@ def settle_as_ops_say(record: IdempotencyRecord, was_paid: bool, **signal: Any) 
     subject = f"{record.account.client.code} {record.account.environment} {attempt.reference}"
     audit.note(Booking, "marked paid" if was_paid else "dismissed", subject, {"bookings": [subject]})
     if was_paid:
-        ledger.record(
-            [ledger.Entry(attempt.account_id, attempt.reference, attempt.carrier, attempt.started_at)]
-        )
+        ledger.record([ledger.Entry.of(attempt)])
     else:
         attempt.delete()
     return True

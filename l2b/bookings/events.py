@@ -127,9 +127,7 @@ def settle_confirmed(now: float, **which: object) -> None:
         if _recent_bookings_like(attempt.account_id, attempt.reference, attempt.started_at).exists():
             attempt.delete()
         else:
-            ledger.record(
-                [ledger.Entry(attempt.account_id, attempt.reference, attempt.carrier, attempt.started_at)]
-            )
+            ledger.record([ledger.Entry.of(attempt)])
 
 
 def _write(entry: bytes) -> bool:

@@ -74,6 +74,10 @@ class Entry(NamedTuple):
     carrier: str  # empty for a hotel
     booked_at: datetime
 
+    @classmethod
+    def of(cls, attempt: BookingAttempt) -> "Entry":
+        return cls(attempt.account_id, attempt.reference, attempt.carrier, attempt.started_at)
+
 
 class PastEntry(NamedTuple):
     account_id: int

@@ -57,7 +57,6 @@ class Endpoint:
         self.ignore_fields: frozenset[str] = frozenset(settings.ignore_fields)
         self.degraded_seconds: int = settings.degraded_seconds
         self.rejected_http_status: int = settings.rejected_http_status
-        self.timeout_seconds = timeout_seconds
         self.honours_key = idempotency != "off"
         self.requires_key = idempotency == "required"
         self.answer_seconds = timeout_seconds + GRACE_SECONDS

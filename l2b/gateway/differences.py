@@ -6,13 +6,11 @@ A migration updates only those that ops have left as released, so an edited one 
 from typing import NamedTuple
 
 from l2b import presets
+from l2b.expressions import validate_expression
 from l2b.gateway.models import Route
 
 # What decides how a call is counted, unlike the settings that are each site's own to choose.
-EXPRESSIONS = (
-    *("search_when", "success", "token", "carrier", "response_carrier", "learn"),
-    *("booking", "already_booked", "unknown_outcome", "cancellation"),
-)
+EXPRESSIONS = [field.name for field in Route._meta.fields if validate_expression in field.validators]
 
 
 class Difference(NamedTuple):

@@ -7,9 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from l2b.counting import unrecognised
 from l2b.gate.endpoints import Endpoint
 from l2b.gateway.routing import Match, routes
+from l2b.monitoring.traces import UNLISTED
 from ratelimits.errors import Error, Refusal
 
-MATCH = Match("unlisted", Endpoint().uncharged, live=None, sandbox=None, parameters={})
+MATCH = Match(UNLISTED, Endpoint().uncharged, live=None, sandbox=None, parameters={})
 
 
 def refusal(method: str, raw_path: str) -> Refusal:
