@@ -3,7 +3,7 @@
 from django.conf import settings
 
 from l2b.bookings import events
-from l2b.counting import buffer, repeats, unrecognised
+from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.evaluation import apply_changes
 from l2b.gate import claims
 from l2b.notices import watchdog
@@ -18,6 +18,7 @@ JOBS = [
     Job(claims.waiting.flush, 1, at_exit=True),
     Job(buffer.calls.flush, 0.5, at_exit=True),
     Job(repeats.fingerprints.flush, 0.5),
+    Job(new_carriers.reported.flush, 0.5, at_exit=True),
     Job(unrecognised.unknown_carriers.flush, 1),
     Job(unrecognised.unlisted_paths.flush, 1),
     Job(apply_changes.settle_on_time, 0.4),

@@ -11,14 +11,16 @@ from django.db import connection
 from django.db.models import Model, QuerySet
 
 from l2b import statements
+from l2b.bookings.events import LONGEST_WINDOW
 from l2b.counting.buffer import Outcome
-from l2b.models import Dimension, SlotCount, Snapshot, UnidentifiedCalls
+from l2b.models import Dimension, Order, SlotCount, Snapshot, UnidentifiedCalls
 from l2b.models.totals import DailyCount, MonthTerms, PruningProgress
 from l2b.policy.terms import WINDOW_HOURS
 from ratelimits.conf import Setting, Settings
 from ratelimits.core import clock
 from ratelimits.models import Account, ApiKey, DailyRequests, DailySearches
 from ratelimits.models.idempotency import IdempotencyRecord
+from ratelimits.models.logins import Login
 from webhooks.models import Delivery
 
 OWNERS_AT_ONCE = 1000
@@ -66,6 +68,8 @@ def detail_since(now: datetime) -> datetime:
 def prune(now: datetime) -> None:
     first_day = min(statements.months()[-1], detail_since(now).date())
     _delete(IdempotencyRecord.objects.expired())
+    _delete(Login.objects.filter(expires_at__lt=now))
+    _delete_old(Order, Account, "ordered_at", now - LONGEST_WINDOW)
     Delivery.objects.prune(now - timedelta(days=conf.delivery_days))
     _delete_expired_sessions(now)
 

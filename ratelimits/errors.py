@@ -64,7 +64,9 @@ class Refusal(Exception):
         self.http_status = http_status or error.http_status
 
     def response(self, request: HttpRequest) -> HttpResponse:
-        response = _renderer(conf.error_renderer)(request, self)
+        return self.with_headers(_renderer(conf.error_renderer)(request, self))
+
+    def with_headers(self, response: HttpResponse) -> HttpResponse:
         if self.retry_after is not None:
             response["Retry-After"] = self.retry_after
         if self.allow:

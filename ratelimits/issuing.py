@@ -13,8 +13,9 @@ from django.db import transaction
 from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 
+from ratelimits.auth.keyring import announcement
 from ratelimits.conf import conf
-from ratelimits.core import clock, redis_keys
+from ratelimits.core import clock
 from ratelimits.core.redis import RedisUnavailable, request_redis
 from ratelimits.models import Account, ApiKey, Environment, Revision
 from ratelimits.models.keys import digest_of
@@ -107,9 +108,8 @@ def check_expiry(expires_at: datetime | None) -> None:
 
 
 def announce_new_keys() -> None:
-    """Tell workers that a key they do not know may be real, without waiting for their next poll."""
     with suppress(RedisUnavailable):
-        request_redis.run("SET", redis_keys.KEYS_ISSUED, secrets.token_hex(8), "EX", 60)
+        request_redis.run(*announcement())
 
 
 def _new_id() -> str:

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from l2b.bookings import events
-from l2b.counting import buffer, repeats, unrecognised
+from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.gate import claims
 from l2b.site import servers
 from l2b.site.processes import Supervisor
@@ -75,6 +75,7 @@ def db(django_db_setup, redis, monkeypatch):
     repeats.fingerprints.flush()
     unrecognised.unknown_carriers.flush()
     unrecognised.unlisted_paths.flush()
+    new_carriers.reported.clear()
     events.backlog.forget()
     claims.waiting.clear()
     request_redis.is_down = False

@@ -27,7 +27,5 @@ class CarrierAdmin(Transferable, admin.ModelAdmin[Carrier]):
         return rows, counts, forbidden - {CarrierRatio._meta.verbose_name}, protected
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        unknown = unrecognised.unknown_carriers.latest()
-        for code in Carrier.objects.filter(code__in=[code for code in unknown if code.isalnum()]):
-            del unknown[code.code]
+        unknown = unrecognised.carriers_still_unknown()
         return super().changelist_view(request, {"heading": "Unknown codes in traffic", "sightings": unknown})

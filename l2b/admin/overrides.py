@@ -14,6 +14,7 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
 from l2b import overrides
+from l2b.admin.actions import ChoosesAction
 from l2b.admin.pages import STYLES, go_back
 from l2b.models.overrides import PARTS, SHAPES, Kind, Override
 
@@ -30,7 +31,7 @@ EFFECTS: dict[str, str] = {
 }
 
 
-class OverrideForm(forms.ModelForm[Override]):
+class OverrideForm(ChoosesAction, forms.ModelForm[Override]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if kind := self.fields.get("kind"):

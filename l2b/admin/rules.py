@@ -12,6 +12,7 @@ from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
+from l2b.admin.actions import ChoosesAction
 from l2b.admin.console.precedence import DimensionForm
 from l2b.admin.pages import STYLES, render_page
 from l2b.admin.transfer import Transferable
@@ -32,9 +33,14 @@ class PeriodForm(forms.Form):
     )
 
 
+class RuleForm(ChoosesAction, forms.ModelForm[Rule]):
+    pass
+
+
 @admin.register(Rule)
 class RuleAdmin(Transferable, admin.ModelAdmin[Rule]):
     table = Rules()
+    form = RuleForm
     change_form_template = "l2b/admin/console/rule_form.html"
     change_list_template = "l2b/admin/console/rule_list.html"
     list_display = ["__str__", "mode", "limit", "base_orders", "window_hours", "on_miss"]

@@ -5,6 +5,7 @@ is logged and waits in the backlog. Applying a piece of news twice is harmless.
 """
 
 import logging
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import partial
@@ -17,7 +18,7 @@ from django.db.models.functions import Coalesce, NullIf
 
 from l2b.bookings import ledger, references
 from l2b.bookings.backlog import Backlog
-from l2b.models import Booking, BookingAttempt
+from l2b.models import Booking, BookingAttempt, Order
 from ratelimits.core import background, redis_keys
 from ratelimits.core.clock import as_datetime
 from ratelimits.core.database import promptly, take_turn
@@ -29,6 +30,8 @@ LONGEST_WINDOW = timedelta(days=91)  # an older booking earns nothing
 
 
 class Kind(StrEnum):
+    ORDERED = "ordered"
+    ORDERED_ADD_ON = "ordered_add_on"
     ATTEMPTED = "attempted"
     BOOKED = "booked"
     ALREADY_BOOKED = "already_booked"
@@ -45,6 +48,7 @@ class BookingEvent(NamedTuple):
     at: float
     attempt: str = ""
     answer_due: float = 0
+    travellers: Sequence[str] = ()  # digests of those ordered or cancelled for
 
 
 def report(news: BookingEvent, *, after_backlog: bool = False) -> bool:
@@ -70,6 +74,46 @@ def _apply_in_turn(news: BookingEvent) -> bool:
 
 def apply(news: BookingEvent) -> bool:
     """Returns False if the booking or attempt that the news is about was not found."""
+    if news.kind in (Kind.ORDERED, Kind.ORDERED_ADD_ON):
+        _note_order(news)
+        return True
+    order = Order.objects.filter(account=news.account_id, stem=references.stem(news.reference)).first()
+    if order and order.is_add_on:
+        BookingAttempt.objects.filter(pk__in=[news.attempt] if news.attempt else []).delete()
+        return True
+    if order and news.kind == Kind.CANCELLED and not _leaves_nobody(order, news.travellers):
+        return True
+    return _settle(news._replace(carrier=news.carrier or order.carrier) if order else news)
+
+
+def _note_order(news: BookingEvent) -> None:
+    at, is_add_on = as_datetime(news.at), news.kind == Kind.ORDERED_ADD_ON
+    order = Order(
+        account_id=news.account_id,
+        stem=references.stem(news.reference),
+        carrier=news.carrier,
+        ordered_at=at,
+        is_add_on=is_add_on,
+        travellers=len(news.travellers),
+    )
+    Order.objects.bulk_create([order], ignore_conflicts=True)
+    if is_add_on:
+        # Its payment got here first if this news had to wait.
+        ledger.void(
+            Booking.objects.filter(
+                references.like(news.reference), account=news.account_id, booked_at__gte=at
+            )
+        )
+
+
+def _leaves_nobody(order: Order, cancelled: Sequence[str]) -> bool:
+    """Cancellations add up, or refunding each traveller in turn would keep the booking."""
+    order.cancelled_travellers = sorted({*order.cancelled_travellers, *cancelled})
+    order.save(update_fields=["cancelled_travellers"])
+    return not cancelled or len(order.cancelled_travellers) >= order.travellers
+
+
+def _settle(news: BookingEvent) -> bool:
     at = as_datetime(news.at)
     mine = {"account_id": news.account_id, "reference": news.reference}
     carrier = Coalesce(NullIf("carrier", Value("")), Value(news.carrier))

@@ -1,4 +1,4 @@
-"""Booking references that an upstream may take for one: in any letter case, with leading zeros or a `;tail`.
+"""References that an upstream may take for one: in any case, escaped, with leading zeros or a `;tail`.
 
 Otherwise a partner could make several bookings of one order, or cancel it unseen.
 """
@@ -6,6 +6,7 @@ Otherwise a partner could make several bookings of one order, or cancel it unsee
 import re
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import unquote
 
 from django.db.models import Q
 
@@ -14,9 +15,13 @@ from l2b.formats.documents import as_text
 from l2b.models.bookings import REFERENCE_LENGTH
 
 
-def found_by(expression: Expression, readings: Iterable[Any]) -> str:
+def first(expression: Expression, readings: Iterable[Any]) -> str:
+    return next(iter(every(expression, readings)), "")
+
+
+def every(expression: Expression, readings: Iterable[Any]) -> list[str]:
     values = (value for reading in readings for value in expression.candidates(reading))
-    return next(filter(None, map(_storable, values)), "")
+    return list(dict.fromkeys(filter(None, map(_storable, values))))
 
 
 def as_spelled_in(response: Any, reference: str) -> str:
@@ -26,12 +31,15 @@ def as_spelled_in(response: Any, reference: str) -> str:
 
 
 def stem(reference: str) -> str:
-    return reference.partition(";")[0].lstrip("+0").lower() or reference
+    return _storable(unquote(reference)).partition(";")[0].lstrip("+0").lower() or reference
 
 
 def like(reference: str) -> Q:
     """No index serves it, so narrow the rows first."""
-    return Q(reference__iregex=rf"^[+0]*{re.escape(stem(reference))}(;.*)?$")
+    spellings = (
+        each if each.isalnum() else f"({re.escape(each)}|%{ord(each):02x})" for each in stem(reference)
+    )
+    return Q(reference__iregex=rf"^([+0]|%2b)*{''.join(spellings)}(;.*)?$")
 
 
 def _storable(value: Any) -> str:

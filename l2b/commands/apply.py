@@ -4,10 +4,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.apps import apps
 from django.core.management.base import CommandError, OutputWrapper
 
 from l2b import presets
-from l2b.models import Carrier
 from l2b.transfer import config
 
 
@@ -21,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     preset.add_argument(
         "--identity", metavar="MODE", help="How it knows who is calling: header, forward or per_client."
     )
+    preset.add_argument("--prefix", metavar="/PATH", help="Mount them under this, which is not forwarded.")
+    preset.add_argument("--search-upstream", metavar="URL", help="Where searches go, if they have their own.")
 
 
 def run(options: dict[str, Any], out: OutputWrapper) -> None:
@@ -35,8 +37,6 @@ def run(options: dict[str, Any], out: OutputWrapper) -> None:
     if options["file"]:
         for entry in changes.left_alone():
             out.write(f"? {entry} is stored but not in the file")
-    elif not Carrier.objects.exists():
-        out.write("No live call is measured until its carrier is known. Run: l2b import carriers FILE")
     for effect in changes.effects:
         out.write(effect)
     if options["dry_run"]:
@@ -46,8 +46,8 @@ def run(options: dict[str, Any], out: OutputWrapper) -> None:
 
 
 def _file(options: dict[str, Any]) -> dict[str, Any]:
-    if options["upstream"] or options["identity"]:
-        raise CommandError(f"--upstream and --identity go with --preset {'|'.join(presets.NAMES)}.")
+    if any(options[name] for name in ("upstream", "identity", "prefix", "search_upstream")):
+        raise CommandError("--upstream, --identity, --prefix and --search-upstream go with --preset.")
     if not options["file"]:
         raise CommandError("Name a TOML file, or choose a --preset.")
     return config.read(options["file"])
@@ -60,4 +60,11 @@ def _preset(options: dict[str, Any]) -> dict[str, Any]:
         raise CommandError("--prune needs a file: with a preset it would remove every rule and carrier.")
     if not (options["upstream"] and options["identity"]):
         raise CommandError("A preset needs --upstream URL and --identity header|forward|per_client.")
-    return presets.document(options["preset"], options["upstream"], options["identity"])
+    if not apps.is_installed("l2b.gateway"):
+        raise CommandError("A preset is a set of gateway routes, and l2b.gateway is not in INSTALLED_APPS.")
+    from l2b.gateway.mounting import document_for
+
+    prefix = f"/{options['prefix'].strip('/')}".rstrip("/") if options["prefix"] else ""
+    return document_for(
+        options["preset"], options["upstream"], options["identity"], prefix, options["search_upstream"]
+    )

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from datetime import datetime
 
+from l2b.models import Carrier
 from ratelimits.core import redis_keys
 from ratelimits.core.buffers import Buffer
 from ratelimits.core.clock import as_datetime
@@ -48,3 +49,8 @@ class Unrecognised:
 
 unknown_carriers = Unrecognised("carriers")
 unlisted_paths = Unrecognised("paths")
+
+
+def carriers_still_unknown() -> dict[str, datetime]:
+    known = set(Carrier.objects.values_list("code", flat=True))
+    return {code: at for code, at in unknown_carriers.latest().items() if code not in known}

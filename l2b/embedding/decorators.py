@@ -11,7 +11,9 @@ from django.http import HttpResponse
 from django.views import View
 from rest_framework.views import APIView
 
-from l2b.gate.endpoints import Endpoint, check_request_expressions
+from l2b.evaluation import actions
+from l2b.gate.endpoints import Endpoint
+from l2b.models.route_settings import check_expressions
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
 
@@ -36,11 +38,12 @@ class protect(Endpoint):  # noqa: N801
         client: Callable[[Any], Any] | None = None,
         **route: Any,
     ) -> None:
+        check_expressions(route | {"search_when": route.get("search")})
         super().__init__(**route)
-        check_request_expressions(route | {"search_when": route.get("search")})
         self.handles_sandbox = sandbox
         self.fallback = fallback
         self.client = client
+        actions.of_views.add((self.action, self.commits))
 
     def __call__(self, view: Marked) -> Marked:
         if isinstance(view, type):
@@ -108,10 +111,10 @@ def handlers_of(view: Any) -> dict[str, Any]:
     if (view_class := class_of(view)) is None:
         return {}
     options = getattr(view, "initkwargs", None) or getattr(view, "view_initkwargs", {})
-    actions = getattr(view, "actions", None) or {}
+    methods = getattr(view, "actions", None) or {}
 
     def find(name: str) -> Any:
-        handler = getattr(view_class, actions.get(name, name), None)
+        handler = getattr(view_class, methods.get(name, name), None)
         return find("get") if handler is None and name == "head" else handler
 
     allowed = options.get("http_method_names", view_class.http_method_names)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Q
 
-from l2b.evaluation import decisions, records, signals, windows
+from l2b.evaluation import actions, decisions, records, signals, windows
 from l2b.evaluation.decisions import Decision
 from l2b.evaluation.records import Record
 from l2b.evaluation.rules import Rulebook, Ruling
@@ -18,7 +18,6 @@ from l2b.models import AppliedTerms, Dimension, Snapshot
 from l2b.models.dimensions import Evaluated, Reason
 from l2b.models.overrides import Kind
 from l2b.policy import (
-    Action,
     Measure,
     Mode,
     Standing,
@@ -115,9 +114,10 @@ class Review:
             self._store()
 
     def effects(self) -> list[str]:
+        never_controlled = actions.never_controlled() if self.steps else set()
         stopped = sum(
             (step.previous_state, step.previous_mode) == CONTROLLED != (step.dimension.state, step.mode)
-            and step.dimension.action != Action.ORDER
+            and step.dimension.action not in never_controlled
             for step in self.steps
         )
         warned = sum(step.warns_afresh for step in self.steps)

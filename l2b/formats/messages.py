@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from ratelimits.core.headers import meta_name
 from ratelimits.errors import Refusal
 
 Headers = Sequence[tuple[bytes, bytes]]  # names are in lower case
@@ -45,6 +46,11 @@ class Reply:
             if key == name:
                 return value.decode("latin-1")
         return ""
+
+
+def header_key(name: str) -> str:
+    """Where `Request.meta` has a header. One with an underscore never passes for the one with a hyphen."""
+    return f"HTTP_{name.lower()}" if "_" in name else meta_name(name)
 
 
 @lru_cache(maxsize=4096)

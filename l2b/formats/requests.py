@@ -1,14 +1,22 @@
 """A request's body, within the stated limits."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import parse_qsl
 
 from l2b.conf import conf
-from l2b.formats import documents, gzip
+from l2b.formats import documents, gzip, xml
+from l2b.formats.xml import Document
 from ratelimits.errors import Error, Refusal
 
 HEAVY_BYTES = 32 * 1024
+FORM = "application/x-www-form-urlencoded"
+# Not even a lax parser could take a body that starts like this for JSON.
+FIRST_FORM_FIELD = re.compile(rb"[A-Za-z_][\w.%+\[\]-]*=")
+MOST_FORM_FIELDS = 10_000
+NOT_UTF8 = "it is not in UTF-8, and Content-Type names no other charset"
 
 
 def may_be_heavy(meta: Mapping[str, Any]) -> bool:
@@ -29,6 +37,7 @@ def declared_length(meta: Mapping[str, Any]) -> int:
 class RequestBody:
     raw: bytes
     meta: Mapping[str, Any]
+    trees: list[Document] | None = None  # what `xml` gave, for the next stage that asks
 
     @property
     def is_heavy(self) -> bool:
@@ -58,11 +67,10 @@ class RequestBody:
         body = self.plain()
         if not body:
             return None
-        content_type, charset = documents.media_type(self.meta.get("CONTENT_TYPE", ""))
-        if charset and documents.is_deceptive(charset):
-            message = "Content-Type names a charset that L2B does not read. Send UTF-8."
-            raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
-        problem = "it is not in UTF-8, and Content-Type names no other charset"
+        content_type, charset = self._media_type
+        if charset:
+            _check_charsets([charset])
+        problem = NOT_UTF8
         for text in () if "multipart/" in content_type else documents.in_utf8(body, charset):
             try:
                 return documents.parse(text)
@@ -72,6 +80,52 @@ class RequestBody:
             message = f"This endpoint reads JSON, not {content_type}. Send application/json."
             raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
         raise Refusal(Error.INVALID_REQUEST, f"The body is not valid JSON: {problem}.")
+
+    def form(self) -> list[tuple[str, str]] | None:
+        """None unless it is a form, and labelled as one."""
+        content_type, charset = self._media_type
+        if content_type != FORM or not FIRST_FORM_FIELD.match(body := self.plain()):
+            return None
+        _check_charsets([charset])
+        if body.count(b"&") >= MOST_FORM_FIELDS:
+            raise Refusal(
+                Error.REQUEST_TOO_LARGE, f"The form has over {MOST_FORM_FIELDS} fields. Send fewer."
+            )
+        return parse_qsl(
+            body.decode(errors="backslashreplace"), keep_blank_values=True, errors="backslashreplace"
+        )
+
+    def xml(self) -> list[Document]:
+        """One for each way in which its bytes decode, and none for an empty body."""
+        if self.trees is None:
+            self.trees = self._parse_xml(body) if (body := self.plain()) else []
+        return self.trees
+
+    def _parse_xml(self, body: bytes) -> list[Document]:
+        content_type, charset = self._media_type
+        if content_type not in ("", "text/plain") and not content_type.endswith(("/xml", "+xml")):
+            message = f"This endpoint reads XML, not {content_type}. Send text/xml or application/soap+xml."
+            raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
+        _check_charsets(charsets := xml.charsets_of(body, charset))
+        trees, problem = [], NOT_UTF8
+        for text in xml.texts_of(body, charsets):
+            try:
+                trees.append(xml.parse_request(text))
+            except ValueError as error:
+                problem = str(error)
+        if not trees:
+            raise Refusal(Error.INVALID_REQUEST, f"The body is not valid XML: {problem}.")
+        return trees
+
+    @property
+    def _media_type(self) -> tuple[str, str]:
+        return documents.media_type(self.meta.get("CONTENT_TYPE", ""))
+
+
+def _check_charsets(charsets: Iterable[str]) -> None:
+    if any(charset and documents.is_deceptive(charset) for charset in charsets):
+        message = "The request names a charset that L2B does not read. Send UTF-8."
+        raise Refusal(Error.UNSUPPORTED_MEDIA_TYPE, message)
 
 
 def cut_short() -> Refusal:

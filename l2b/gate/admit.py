@@ -43,13 +43,15 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
     endpoint, meta = call.endpoint, call.request.meta
     found, key, refusal, meters = UNREAD, "", None, None
     try:
-        yield Enter(call.caller)
+        if call.refusal:
+            raise call.refusal
+        yield Enter(call.caller, endpoint)
         _check_access(call)
         if endpoint.is_charged and may_be_heavy(meta):
             meters = yield from _charge_before_reading(call, held)
             if meters and meters.verdict:
                 raise call.meter.refusal(meters)
-        body = RequestBody((yield ReadBody()), meta)
+        body = call.body or RequestBody((yield ReadBody()), meta)
         given = endpoint, call.request, body, call.caller.is_sandbox
         found = (yield Heavy(partial(facts.read, *given))) if body.is_heavy else facts.read(*given)
         if endpoint.honours_key:
@@ -60,7 +62,11 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
     lookups = carriers.lookups(call, found.clues)
     if meters is None:
         # A call that is refused already still reads the meters, for its headers.
-        spends = refusal is None or refusal.error in BAD_BODIES
+        spends = (
+            refusal is None
+            or refusal.error in BAD_BODIES
+            or (refusal is call.refusal and refusal.error is Error.NOT_FOUND)
+        )
         request, search = spends and endpoint.is_charged, refusal is None and found.is_search
         meters, replies = yield from _charge(call, request, search, lookups, held)
         if meters.verdict and spends:

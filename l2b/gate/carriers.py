@@ -4,14 +4,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from l2b.counting import unrecognised
 from l2b.evaluation import decisions
 from l2b.evaluation.rules import rulebook
 from l2b.formats.documents import as_text
 from l2b.gate.endpoints import Endpoint
-from l2b.gate.readings import Reading
+from l2b.gate.readings import Reading, values_of
 from l2b.gate.values import Call, Clue, Facts, Subject
-from l2b.models.carriers import SANDBOX_CARRIERS, normalise_code
+from l2b.models.carriers import CODE, MOST_CARRIERS, SANDBOX_CARRIERS, normalise_code
 from l2b.policy import Mode, State
 from l2b.reuse import tokens
 from ratelimits.core.redis import Command, Packed
@@ -21,22 +20,42 @@ WATCHED = "watched"
 NOBODY = Subject(is_in_doubt=True)
 
 
-def known(value: Any, is_sandbox: bool) -> str:
-    """The code that an expression found, or "" if it is not in the carrier table."""
-    if type(value) is not str:
+class Codes:
+    """Reads the carriers' codes in one message, and collects those that are not in the table."""
+
+    __slots__ = ("_is_sandbox", "_may_join", "new", "unknown")
+
+    def __init__(self, is_sandbox: bool, may_join: bool = False) -> None:
+        # Anybody can get a sandbox key, and test inventory has made-up carriers.
+        self._is_sandbox, self._may_join = is_sandbox, may_join and not is_sandbox
+        self.unknown: list[str] = []
+        self.new: list[str] = []
+
+    def known(self, value: Any) -> str:
+        """The code that an expression found, or "" if it neither is in the table nor may join it."""
+        if type(value) is not str:
+            return ""
+        table = rulebook.current.carriers
+        if value in table:
+            return value
+        code = normalise_code(as_text(value))
+        if code in table or code in self.new or (self._is_sandbox and code in SANDBOX_CARRIERS):
+            return code
+        if self._may_join and well_formed(code) and len(table) + len(self.new) < MOST_CARRIERS:
+            self.new.append(code)
+            return code
+        if code:
+            self.unknown.append(code[:16])
         return ""
-    carriers = rulebook.current.carriers
-    if value in carriers:
-        return value
-    code = normalise_code(as_text(value))
-    if code in carriers or (is_sandbox and code in SANDBOX_CARRIERS):
-        return code
-    if code:
-        unrecognised.unknown_carriers.note(code[:16])
-    return ""
 
 
-def clues_in(endpoint: Endpoint, readings: Sequence[Reading], is_sandbox: bool) -> list[Clue]:
+def well_formed(value: Any) -> str:
+    """The code, if it could be one."""
+    code = normalise_code(value) if type(value) is str else ""
+    return code if CODE.match(code) else ""
+
+
+def clues_in(endpoint: Endpoint, readings: Sequence[Reading], codes: Codes) -> list[Clue]:
     """Each that an upstream might follow, the most trusted first.
 
     A named carrier stands in for a token that is not remembered. Beside one that is, it can get the call
@@ -45,10 +64,10 @@ def clues_in(endpoint: Endpoint, readings: Sequence[Reading], is_sandbox: bool) 
     clues: dict[Clue, None] = {}
     for reading in readings:
         named, has_token = [], False
-        for value in endpoint.carrier.candidates(reading) if endpoint.carrier else ():
+        for value in values_of(endpoint.carrier, reading) if endpoint.carrier else ():
             if value:
-                named.append(known(value, is_sandbox))
-        for value in endpoint.token.candidates(reading) if endpoint.token else ():
+                named.append(codes.known(value))
+        for value in values_of(endpoint.token, reading) if endpoint.token else ():
             if token := as_text(value):
                 clues[token, next(filter(None, named), ""), False], has_token = None, True
         for carrier in named:

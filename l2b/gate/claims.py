@@ -81,6 +81,10 @@ def claim(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending | No
         admitted.idempotency_key,
         as_datetime(call.started),
     )
+    sameness = call.endpoint.sameness
+    if sameness.format == "json":
+        # A JSON client can repeat its body exactly, but a SOAP client stamps each message anew.
+        sameness = sameness._replace(ignore=frozenset())
     mine = Claim(
         IdempotencyRecord(
             account_id=call.caller.account_id,
@@ -88,7 +92,7 @@ def claim(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending | No
             upstream_key=_unique_to(call.caller, key) if call.endpoint.shares_account else "",
             attempt_id=uuid.uuid4() if call.endpoint.booking else None,
             endpoint=f"{request.method} {request.route}",
-            fingerprint=(yield from computed(body.is_heavy, fingerprints.of, request, body)),
+            fingerprint=(yield from computed(body.is_heavy, fingerprints.of, request, body, sameness)),
             started_at=now,
             answer_due=now + timedelta(seconds=call.endpoint.answer_seconds),
         )
@@ -99,7 +103,7 @@ def claim(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending | No
             held.append(mine)
             return None
         is_same = bytes(holder.fingerprint) == mine.record.fingerprint or bytes(holder.fingerprint) in (
-            yield from computed(body.is_heavy, fingerprints.former, request, body)
+            yield from computed(body.is_heavy, fingerprints.former, request, body, sameness)
         )
         original = _original_response(holder, is_same)
     except Refusal as refusal:
@@ -108,7 +112,10 @@ def claim(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending | No
         original.is_heavy, original.reply_to, request, {"idempotent-replayed": "true"}
     )
     return Ending(
-        reply, findings=(yield from computed(is_heavy(reply), findings.of_replay, call, admitted, reply))
+        reply,
+        findings=(
+            yield from computed(is_heavy(reply), findings.of_replay, findings.Asked.of(call, admitted), reply)
+        ),
     )
 
 
@@ -152,7 +159,7 @@ class Claim:
     def release(self, ending: Ending) -> Steps[None]:
         """A 500 that the handler chose to send is an answer. One made from its failure is not."""
         reply, mine = ending.reply, IdempotencyRecord.objects.filter(pk=self.record.pk)
-        is_turned_away = reply.status == 429 and not (ending.findings and ending.findings.is_inconclusive)
+        is_turned_away = reply.status == 429 and not ending.sale.is_inconclusive
         change: Callable[[], int]
         if not ending.went_live or is_turned_away or isinstance(reply.refusal, NotSent):
             change = mine.free

@@ -19,7 +19,7 @@ def control(call: Call, admitted: Admitted) -> Steps[Ending | None]:
     endpoint, request, subject, body = call.endpoint, call.request, admitted.subject, admitted.facts.body
     if endpoint.commits or subject.terms is None or not subject.is_controlled:
         return None
-    fingerprint = yield from computed(body.is_heavy, fingerprints.of, request, body, endpoint.ignore_fields)
+    fingerprint = yield from computed(body.is_heavy, fingerprints.of, request, body, endpoint.sameness)
     replies = yield Redis({"result": degraded.RESULTS.get(call.caller.redis_keys, fingerprint)})
     if not replies:
         return None

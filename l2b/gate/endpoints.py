@@ -1,16 +1,20 @@
 """What the gate needs to know about an endpoint, whether a gateway route or a project's own view."""
 
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
-from django.core.exceptions import ValidationError
-
-from l2b.expressions import Expression, check_roots
-from l2b.formats.spelling import Spelling, fold
+from l2b.expressions import Expression, compile_expression
+from l2b.formats.messages import Request, header_key
+from l2b.gate.readings import Reader
+from l2b.models import actions
 from l2b.models.route_settings import RouteSettings
 from l2b.policy import Action
+from l2b.reuse.fingerprints import Sameness
+from ratelimits.auth.callers import Caller
+from ratelimits.limits.meters import Meter
 
 # `search` may be the expression itself, as in a configuration file.
 DEFAULTS = {
@@ -19,8 +23,10 @@ DEFAULTS = {
 DEFAULT_TIMEOUT_SECONDS = 130
 # How long past its timeout a call may still be settling, before its outcome counts as unknown.
 GRACE_SECONDS = 30
-REQUEST_FACTS = ("body", "query", "path")
-IDEMPOTENCY_MODES = tuple(RouteSettings.Idempotency.values)
+CHOICES = {
+    "idempotency": tuple(RouteSettings.Idempotency.values),
+    "format": tuple(RouteSettings.Format.values),
+}
 
 
 class Endpoint:
@@ -30,78 +36,113 @@ class Endpoint:
     handles_sandbox = handles_live = True
     fallback: Callable[..., Any] | None = None
     client: Callable[[Any], Any] | None = None
-    # Only a route changes this: all partners are one account to its upstream.
-    shares_account = False
+    # Only a route changes these.
+    shares_account = False  # all partners are one account to its upstream
+    learns_carriers = False
+    when: Expression | None = None
+    method_overrides: Sequence[str] = ()
+    summary = ""
 
     def __init__(self, *, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS, **given: Any) -> None:
-        if unknown := sorted(given.keys() - DEFAULTS):
-            raise TypeError(f"There is no setting {unknown[0]!r}. The settings are {', '.join(DEFAULTS)}.")
-        settings = SimpleNamespace(**DEFAULTS | given)
-        if (idempotency := settings.idempotency) not in IDEMPOTENCY_MODES:
-            raise ValueError(f"idempotency must be one of {IDEMPOTENCY_MODES}, not {idempotency!r}.")
+        settings = _checked(given)
+
+        def compiled(source: Any) -> Expression | None:
+            return compile_expression(source, settings.format) if source and isinstance(source, str) else None
+
+        self.format: str = settings.format
         self.scope: str = settings.scope
-        self.action = Action(settings.action).value if settings.action else ""
+        self.action = str(settings.action)
         self.is_search = bool(settings.search)
-        self.search_when = _compile(settings.search if isinstance(settings.search, str) else "")
+        self.search_when = compiled(settings.search)
         self.is_charged, self.has_own_bucket = True, not settings.metered
-        self.success = _compile(settings.success)
-        self.carrier = _compile(settings.carrier)
-        self.token = _compile(settings.token)
-        self.response_carrier = _compile(settings.response_carrier)
-        self.learn = _compile(settings.learn)
-        self.booking = _compile(settings.booking)
-        self.already_booked = _compile(settings.already_booked)
-        self.unknown_outcome = _compile(settings.unknown_outcome)
-        self.cancellation = _compile(settings.cancellation)
+        self.credential = compiled(settings.credential)
+        self.login = compiled(settings.login)
+        self.login_seconds = compiled(settings.login_seconds)
+        self.success = compiled(settings.success)
+        self.carrier = compiled(settings.carrier)
+        self.token = compiled(settings.token)
+        self.response_carrier = compiled(settings.response_carrier)
+        self.learn = compiled(settings.learn)
+        self.order = compiled(settings.order)
+        self.add_on = compiled(settings.add_on)
+        self.travellers = compiled(settings.travellers)
+        self.booking = compiled(settings.booking)
+        self.booking_when = compiled(settings.booking_when)
+        self.already_booked = compiled(settings.already_booked)
+        self.unknown_outcome = compiled(settings.unknown_outcome)
+        self.cancellation = compiled(settings.cancellation)
+        self.cancellation_when = compiled(settings.cancellation_when)
         self.token_seconds: int = settings.token_seconds
-        self.ignore_fields: frozenset[str] = frozenset(settings.ignore_fields)
+        self._ignore_fields = frozenset(settings.ignore_fields)
         self.degraded_seconds: int = settings.degraded_seconds
         self.rejected_http_status: int = settings.rejected_http_status
-        self.honours_key = idempotency != "off"
-        self.requires_key = idempotency == "required"
+        self.honours_key = settings.idempotency != "off"
+        self.requires_key = settings.idempotency == "required"
         self.answer_seconds = timeout_seconds + GRACE_SECONDS
 
-        on_request = list(
-            filter(None, [self.search_when, self.carrier, self.token, self.booking, self.cancellation])
-        )
-        names = {name for expression in on_request for name in expression.names}
-        self.reads_body = "body" in names
-        self.reads_query = "query" in names
-        # Where the facts may also come from elsewhere, a call without a body still has them.
-        self.needs_body = names.isdisjoint(["query", "path"]) and any(
-            "body" in expression.names and "response" not in expression.names for expression in on_request
-        )
-        self.spelling = Spelling(names - {"body"})
-        self.body_fields = {fold(name): name for expression in on_request for name in expression.body_fields}
-        self.reads_response = bool(
-            self.success or self.response_carrier or self.learn or self.unknown_outcome or "response" in names
-        )
+        on_both = [self.order, self.add_on, self.travellers, self.booking, self.booking_when]
+        on_both += self.cancellation, self.cancellation_when
+        on_response = self.success, self.response_carrier, self.learn, self.unknown_outcome, self.login
+        self.reader = Reader(self.format, [self.search_when, self.carrier, self.token, *on_both])
+        self.credentials = [self.credential] if self.credential else []
+        self.reads_response = any(on_response) or any(each and each.reads("response") for each in on_both)
         # Such a call is never controlled, and its response is never kept.
-        self.commits = self.action == Action.ORDER or bool(self.booking or self.cancellation)
+        self.commits = self.action == Action.ORDER or bool(self.order or self.booking or self.cancellation)
         self.is_vital = self.commits or self.has_own_bucket  # so searches must not crowd it out
         self.keeps_results = bool(self.action and self.degraded_seconds) and not (
-            self.commits or self.requires_key
+            self.commits or self.requires_key or self.login
         )
+
+    def meter_of(self, caller: Caller, request: Request) -> Meter:
+        return (
+            caller.meter.unmetered(request.route + self.operation_id) if self.has_own_bucket else caller.meter
+        )
+
+    @cached_property
+    def operation_id(self) -> str:
+        """What tells it from the others on its URL."""
+        return f"#{zlib.crc32(self.when.source.encode()):08x}" if self.when else ""
+
+    @cached_property
+    def sameness(self) -> Sameness:
+        headers = [*self.reader.headers, *(self.when.fields_of("headers") if self.when else ())]
+        return Sameness(self.format, self._ignore_fields, tuple(sorted(set(map(header_key, headers)))))
+
+    @cached_property
+    def credential_reader(self) -> Reader:
+        return Reader(self.format, self.credentials, checks_body=False)
 
     @cached_property
     def uncharged(self) -> "Endpoint":
         """For OPTIONS and methods that the view lacks: it admits the same callers, and counts nothing."""
-        endpoint = Endpoint(scope=self.scope)
-        endpoint.is_charged = False
+        endpoint = Endpoint(scope=self.scope, format=self.format)
+        endpoint.is_charged, endpoint.credentials = False, self.credentials
         endpoint.handles_sandbox, endpoint.client = self.handles_sandbox, self.client
         return endpoint
 
 
-def check_request_expressions(sources: Mapping[str, Any]) -> None:
-    """One that forgets `body.` would find nothing, and so switch control off without a word."""
-    for name in ("search_when", "carrier", "token", "booking", "cancellation"):
-        offered = REQUEST_FACTS + (("response",) if name in ("booking", "cancellation") else ())
-        try:
-            if isinstance(sources.get(name), str) and sources[name]:
-                check_roots(sources[name], offered)
-        except ValidationError as error:
-            raise ValidationError({name: error}) from None
+class SharedEndpoint(Endpoint):
+    """Several operations on one URL. It stands for them until the request has been read."""
+
+    def __init__(self, operations: Sequence[Endpoint]) -> None:
+        super().__init__(format=operations[0].format)
+        self.operations = operations
+        self.reader = Reader(self.format, [each.when for each in operations])
+        sources = {each.credential.source: each.credential for each in operations if each.credential}
+        self.credentials = list(sources.values())
+        self.is_vital = any(each.is_vital or each.honours_key for each in operations)
 
 
-def _compile(source: str) -> Expression | None:
-    return Expression(source) if source else None
+def _checked(given: dict[str, Any]) -> SimpleNamespace:
+    """Nothing else checks the arguments of `protect`."""
+    if unknown := sorted(given.keys() - DEFAULTS):
+        raise TypeError(f"There is no setting {unknown[0]!r}. The settings are {', '.join(DEFAULTS)}.")
+    settings = DEFAULTS | given
+    for name, choices in CHOICES.items():
+        if settings[name] not in choices:
+            raise ValueError(f"{name} must be one of {choices}, not {settings[name]!r}.")
+    if settings["action"] and not actions.NAME.match(settings["action"]):
+        raise ValueError(f"action cannot be {settings['action']!r}. {actions.validate_action.message}")
+    if settings["login"] and settings["idempotency"] != "off":
+        raise ValueError("idempotency would store the login's token.")
+    return SimpleNamespace(**settings)

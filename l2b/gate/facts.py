@@ -1,7 +1,6 @@
 """What a request says. This is a pure function of the route and the request, so a log's row will do."""
 
 from l2b.bookings import references
-from l2b.expressions import is_true
 from l2b.formats.messages import Request
 from l2b.formats.requests import RequestBody
 from l2b.gate import carriers, readings
@@ -10,11 +9,16 @@ from l2b.gate.values import Facts
 
 
 def read(endpoint: Endpoint, request: Request, body: RequestBody, is_sandbox: bool) -> Facts:
-    ways, when = readings.of(endpoint, request, body), endpoint.search_when
+    ways, when, codes = endpoint.reader.read(request, body), endpoint.search_when, carriers.Codes(is_sandbox)
+    body.trees = None  # they are many times the body's size, and the call may now wait for minutes
+    if endpoint.cancellation:
+        for way in ways:
+            readings.values_of(endpoint.cancellation, way)  # while there is still time to refuse too many
     return Facts(
         body,
-        endpoint.is_search and (when is None or any(map(is_true, map(when.search, ways)))),
-        carriers.clues_in(endpoint, ways, is_sandbox) if endpoint.token or endpoint.carrier else (),
+        endpoint.is_search and (when is None or any(map(when.holds, ways))),
+        carriers.clues_in(endpoint, ways, codes) if endpoint.token or endpoint.carrier else (),
         len(ways) > 1,
-        references.found_by(endpoint.booking, ways) if endpoint.booking else "",
+        references.first(endpoint.booking, ways) if endpoint.booking else "",
+        codes.unknown,
     )

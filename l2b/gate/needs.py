@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from l2b.gate.endpoints import Endpoint
 from ratelimits.auth.callers import Caller
 from ratelimits.core.redis import Command
 
@@ -15,6 +16,7 @@ class Enter:
     """A place among the calls in flight, now that the caller is known. It may raise a `Refusal`."""
 
     caller: Caller
+    endpoint: Endpoint
 
 
 @dataclass(slots=True)

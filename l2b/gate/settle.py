@@ -6,7 +6,7 @@ import time
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
-from l2b.counting import buffer, repeats
+from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.counting.buffer import Outcome
 from l2b.evaluation.decisions import Decision
 from l2b.gate import carriers
@@ -24,6 +24,7 @@ GateHeaders = Sequence[tuple[str, str]]
 def settle(call: Call, admitted: Admitted, ending: Ending) -> Steps[GateHeaders]:
     subject, found, now = admitted.subject, ending.findings, time.time()
     try:
+        _note_carriers(admitted.facts.unknown_carriers, found)
         if found and (found.carrier or found.tokens):
             subject = yield from _learn(call, admitted, found, now)
         if ending.outcome and call.endpoint.action:
@@ -42,6 +43,13 @@ def settle(call: Call, admitted: Admitted, ending: Ending) -> Steps[GateHeaders]
     if call.endpoint.action and subject.carrier:
         headers += _ratio_headers(subject.decision, ending.outcome)
     return headers
+
+
+def _note_carriers(unknown: Sequence[str], found: Findings | None) -> None:
+    for code in (*unknown, *found.unknown_carriers) if found else unknown:
+        unrecognised.unknown_carriers.note(code)
+    for code in found.new_carriers if found else ():
+        new_carriers.reported.add(code)
 
 
 def _learn(call: Call, admitted: Admitted, found: Findings, now: float) -> Steps[Subject]:
@@ -76,7 +84,7 @@ def _watch(call: Call, admitted: Admitted, subject: Subject, ending: Ending, now
     """Note whether the call was a repeat, and keep its result to degrade to."""
     caller, endpoint, body = call.caller, call.endpoint, admitted.facts.body
     fingerprint = ending.fingerprint or (
-        yield from computed(body.is_heavy, fingerprints.of, call.request, body, endpoint.ignore_fields)
+        yield from computed(body.is_heavy, fingerprints.of, call.request, body, endpoint.sameness)
     )
     if subject.is_watched:
         repeats.note(caller.account_id, caller.key_id, subject.carrier, endpoint.action, fingerprint, now)

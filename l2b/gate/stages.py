@@ -11,12 +11,14 @@ from l2b.gate import findings
 from l2b.gate.admit import admit
 from l2b.gate.claims import claim
 from l2b.gate.control import control
-from l2b.gate.endpoints import Endpoint
+from l2b.gate.endpoints import Endpoint, SharedEndpoint
 from l2b.gate.identify import identify
+from l2b.gate.logins import honour_login
 from l2b.gate.needs import Handler, Heavy, Steps
+from l2b.gate.operations import choose
 from l2b.gate.payments import note_payment
 from l2b.gate.settle import GateHeaders, settle
-from l2b.gate.values import Admitted, Call, Ending, Findings, Hold
+from l2b.gate.values import Admitted, Call, Ending, Findings, Hold, Sale
 from ratelimits.auth.callers import Caller
 from ratelimits.errors import Refusal, unexpected_failure
 
@@ -33,6 +35,8 @@ def answer(request: Request, endpoint: Endpoint, caller: Caller | None = None) -
         return Reply.refusing(refusal), ()
     held: list[Hold] = []
     try:
+        if type(endpoint) is SharedEndpoint:
+            call = yield from choose(call, endpoint)
         admitted = yield from admit(call, held)
         ending = admitted.refusal and Ending(Reply.refusing(admitted.refusal))
         if not ending and admitted.idempotency_key:
@@ -41,6 +45,8 @@ def answer(request: Request, endpoint: Endpoint, caller: Caller | None = None) -
             ending = yield from control(call, admitted)
         if not ending:
             ending = yield from go_live(call, admitted, held)
+            if call.endpoint.login:
+                ending = yield from honour_login(call, ending)
     except Exception:
         yield from release(held, Ending(Reply.refusing(unexpected_failure())))
         raise
@@ -52,19 +58,20 @@ def answer(request: Request, endpoint: Endpoint, caller: Caller | None = None) -
 def go_live(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending]:
     if call.endpoint.commits:
         yield from note_payment(call, admitted, held)
-    is_read, is_kept = findings.needs_body(call, admitted), bool(admitted.idempotency_key)
+    asked = findings.Asked.of(call, admitted)
+    is_read, is_kept = findings.needs_body(asked), bool(admitted.idempotency_key)
     reply: Reply = yield Handler(is_read, is_kept)
     # The handler has acted, so no fault of ours may change the partner's answer from here on.
     try:
         if not is_read:
             found = findings.of_status(reply)
         elif is_heavy(reply) or (call.endpoint.commits and admitted.facts.body.is_heavy):
-            found = yield Heavy(partial(findings.read, call, admitted, reply))
+            found = yield Heavy(partial(findings.read, asked, reply))
         else:
-            found = findings.read(call, admitted, reply)
+            found = findings.read(asked, reply)
     except Exception:
         logger.exception("The gate failed to read a response, which the partner got all the same.")
-        found = Findings(succeeded=200 <= reply.status < 300, is_inconclusive=True)
+        found = Findings(succeeded=200 <= reply.status < 300, sale=Sale(is_inconclusive=True))
     return Ending(reply, Outcome.LIVE if found.succeeded else Outcome.FAILED, found)
 
 

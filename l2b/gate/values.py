@@ -27,6 +27,8 @@ class Call:
     nonce: Nonce | None
     meter: Meter
     started: float
+    body: RequestBody | None = None  # if it was needed to find the caller or the operation
+    refusal: Refusal | None = None  # if no operation could be chosen
 
 
 @dataclass(slots=True)
@@ -38,6 +40,7 @@ class Facts:
     clues: Sequence[Clue] = ()
     is_ambiguous: bool = False  # upstreams could read it in several ways
     reference: str = ""  # of the order that it pays for
+    unknown_carriers: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -73,6 +76,21 @@ class Admitted:
 
 
 @dataclass(slots=True)
+class Sale:
+    """What a call did to an order."""
+
+    carrier: str = ""  # as the response names it, even if that is not in the table
+    ordered: str = ""  # the reference that it makes
+    is_add_on: bool = False
+    travellers: Sequence[str] = ()  # as digests
+    paid: str = ""  # the reference that it pays for
+    is_booking: bool = True  # not so for a held order
+    was_booked_before: bool = False
+    cancelled: Sequence[str] | None = None  # the references that it cancels. None if it is no cancellation
+    is_inconclusive: bool = False  # it does not say whether money moved
+
+
+@dataclass(slots=True)
 class Findings:
     """What the response says."""
 
@@ -80,10 +98,10 @@ class Findings:
     is_reusable: bool = False
     carrier: str = ""  # looked for only where the request left it open
     tokens: Mapping[str, str] | None = None
-    reference: str = ""  # of the order that it pays for
-    cancelled: str = ""  # the reference that it cancels
-    is_inconclusive: bool = False  # it does not say whether money moved
-    was_booked_before: bool = False
+    sale: Sale | None = None
+    login: tuple[str, float] | None = None  # a token, and the seconds that it lasts
+    unknown_carriers: Sequence[str] = ()
+    new_carriers: Sequence[str] = ()  # those that are to join the table
 
 
 @dataclass(slots=True)
@@ -94,6 +112,14 @@ class Ending:
     outcome: Outcome | None = None  # None for a replay, and for a call that was refused
     findings: Findings | None = None
     fingerprint: bytes = b""  # if it was needed on the way
+
+    @property
+    def sale(self) -> Sale:
+        return (self.findings and self.findings.sale) or Sale()
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome is Outcome.LIVE
 
     @property
     def went_live(self) -> bool:

@@ -11,7 +11,7 @@ from l2b.gateway import unlisted
 from l2b.gateway.deadlines import drop_peers_that_stop_reading
 from l2b.gateway.driver import GatewayCall, Worker
 from l2b.gateway.partner import Application, Receive, Scope, Send
-from l2b.gateway.paths import RESERVED
+from l2b.gateway.paths import is_reserved
 from l2b.gateway.routing import routes
 from ratelimits.core import background
 from ratelimits.errors import Refusal
@@ -38,18 +38,19 @@ class Gateway:
             drop_peers_that_stop_reading()
         self.in_flight += 1
         try:
-            if scope["type"] != "http" or RESERVED.match(scope["path"]):
+            if scope["type"] != "http" or is_reserved(scope["method"], scope["path"]):
                 return await self.application(scope, receive, send)
             raw_path = (scope.get("raw_path") or quote(scope["path"]).encode()).decode("latin-1")
             if not routes.is_loaded:
                 with suppress(Refusal):
                     await self.worker.database.run(None, lambda: routes.current)
-            match = routes.current.find(scope["method"].upper(), raw_path) if routes.is_loaded else None
-            # Django would decode a slash, and so take the path for another.
-            if match is None and not ("%2f" in raw_path.lower() and routes.is_loaded):
+            match = None
+            if routes.is_loaded:
+                match = routes.current.find(scope["method"].upper(), raw_path) or unlisted.match(raw_path)
+            if match is None:
                 return await self.application(scope, receive, send)
-            call = GatewayCall(self.worker, scope, receive, raw_path, match or unlisted.MATCH)
-            if match and (match.endpoint.is_vital or match.endpoint.honours_key):
+            call = GatewayCall(self.worker, scope, receive, raw_path, match)
+            if match.endpoint.is_vital or match.endpoint.honours_key:
                 return await _to_the_end(call.answer(send))
             return await call.answer(send)
         finally:

@@ -6,7 +6,6 @@ General clients respell URLs, cannot carry a header that is not UTF-8, or take t
 import asyncio
 import ssl
 from collections import defaultdict, deque
-from functools import cache
 from typing import NamedTuple, cast
 
 import httptools
@@ -21,7 +20,7 @@ MOST_UNREAD_BYTES = 256 * 1024
 class Origin(NamedTuple):
     host: str
     port: int
-    is_tls: bool
+    tls: ssl.SSLContext | None
 
 
 class NeverSent(Exception):
@@ -218,9 +217,8 @@ class Client:
     async def _connect(self, origin: Origin, pool: deque[Connection] | None, seconds: float) -> Connection:
         try:
             async with asyncio.timeout(seconds):
-                tls = _tls() if origin.is_tls else None
                 transport, connection = await self._loop.create_connection(
-                    lambda: Connection(self._loop, pool), origin.host, origin.port, ssl=tls
+                    lambda: Connection(self._loop, pool), origin.host, origin.port, ssl=origin.tls
                 )
         except (OSError, UnicodeError) as error:
             raise NeverSent(repr(error)) from error
@@ -234,8 +232,3 @@ class Client:
             while pool and now - pool[0].idle_since >= IDLE_SECONDS:
                 pool.popleft().transport.abort()
         self._loop.call_later(IDLE_SECONDS, self._close_the_idle)
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()

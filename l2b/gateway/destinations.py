@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pyreqwest.http import Url
 
+from l2b.gateway import certificates
 from l2b.gateway.client import Origin
 from l2b.gateway.models import Upstream
 from ratelimits.auth.callers import Caller
@@ -20,9 +21,9 @@ class Destination:
     def __init__(self, upstream: Upstream, base_url: str, headers: Mapping[str, str]) -> None:
         url = urlsplit(str(Url(base_url)))  # in ASCII, and without a default port
         self.name, self.timeout_seconds = upstream.name, upstream.timeout_seconds
-        self.origin = Origin(
-            url.hostname or "", url.port or (443 if url.scheme == "https" else 80), url.scheme == "https"
-        )
+        is_tls = url.scheme == "https"
+        tls = certificates.context(upstream.ca_certificate, upstream.client_certificate) if is_tls else None
+        self.origin = Origin(url.hostname or "", url.port or (443 if is_tls else 80), tls)
         self.authority, self.base_path = url.netloc.encode(), url.path.rstrip("/").encode()
         self.forwards_credentials = upstream.identity == Upstream.Identity.FORWARD
         self.shares_account = upstream.identity == Upstream.Identity.HEADER
@@ -44,12 +45,12 @@ class Destination:
             )
         return self._headers | _lines(caller.upstream_headers)
 
-    def relocate(self, location: bytes, address: bytes) -> bytes:
+    def relocate(self, location: bytes, address: bytes, prefix: bytes) -> bytes:
         """A Location that names the upstream, as the partner must ask for it at L2B's `address`."""
         if (own := self._own_address.match(location)) is None:
             return location
         rest, is_absolute = location[own.end() :], not location.startswith(b"/") or location.startswith(b"//")
-        return address + rest if is_absolute else b"/" + rest.lstrip(b"/")
+        return address + prefix + rest if is_absolute else b"/" + (prefix + rest).lstrip(b"/")
 
 
 def _lines(headers: Mapping[str, str]) -> dict[bytes, bytes]:

@@ -3,14 +3,15 @@
 A migration updates only those that ops have left as released, so an edited one can miss an improvement.
 """
 
+from collections import defaultdict
+from itertools import product
 from typing import NamedTuple
 
 from l2b import presets
-from l2b.expressions import validate_expression
 from l2b.gateway.models import Route
+from l2b.models.route_settings import EXPRESSIONS
 
-# What decides how a call is counted, unlike the settings that are each site's own to choose.
-EXPRESSIONS = [field.name for field in Route._meta.fields if validate_expression in field.validators]
+UPSTREAM_SECRETS = ("upstream__live_headers", "upstream__sandbox_headers", "upstream__client_certificate")
 
 
 class Difference(NamedTuple):
@@ -22,16 +23,22 @@ class Difference(NamedTuple):
 
 
 def from_presets() -> list[Difference]:
-    stored = {(route.method, route.path): route for route in Route.objects.all()}
+    stored = defaultdict(list)
+    for route in Route.objects.select_related("upstream").defer(*UPSTREAM_SECRETS):
+        stored[route.method, route.path.removeprefix(route.prefix), _tidy(route.when)].append(route)
     differences = []
     for preset in presets.NAMES:
         for wanted in presets.routes(preset):
-            if (route := stored.get((wanted["method"], wanted["path"]))) is None:
-                continue
             # A file gives the expression as `search`, but the admin's form has a field for it.
             wanted["search_when"] = wanted["search"] if isinstance(wanted.get("search"), str) else ""
-            for name in EXPRESSIONS:
-                own, recommended = (" ".join(each.get(name, "").split()) for each in (vars(route), wanted))
+            alike = stored[wanted["method"], wanted["path"], _tidy(wanted.get("when", ""))]
+            # What decides how a call is counted, unlike the settings that are each site's own to choose.
+            for route, name in product(alike, EXPRESSIONS):
+                own, recommended = _tidy(getattr(route, name)), _tidy(wanted.get(name, ""))
                 if recommended and own != recommended:
                     differences.append(Difference(route, preset, name, own, recommended))
     return differences
+
+
+def _tidy(expression: str) -> str:
+    return " ".join(expression.split())

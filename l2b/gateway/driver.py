@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
 from django.apps import apps
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from l2b.formats.messages import Reply, Request
-from l2b.formats.requests import RequestBody
+from l2b.formats.requests import HEAVY_BYTES, RequestBody, may_be_heavy
 from l2b.gate import stages
 from l2b.gate.django_messages import headers_of, reply_of
 from l2b.gate.needs import Database, Enter, Handler, Heavy, Need, ReadBody, Redis
@@ -18,6 +19,7 @@ from l2b.gateway import forwarding, partner, unlisted
 from l2b.gateway.budgets import Budgets, Holder, Place
 from l2b.gateway.client import Client, Response
 from l2b.gateway.deadlines import Deadlines
+from l2b.gateway.error_templates import ErrorTemplate
 from l2b.gateway.lanes import ComputingLane, Lane
 from l2b.gateway.partner import Receive, Scope, Send
 from l2b.gateway.routing import Match
@@ -57,10 +59,12 @@ class GatewayCall:
             partner.meta_of(scope),
         )
         self.trace = Trace(scope["method"], scope["path"], match.route)
+        self.endpoint = match.endpoint  # until the gate chooses among those on one URL
         self.caller: Caller | None = None
         self.holder: Holder | None = None
         self.place: Place | None = None
         self.body: bytes | None = None
+        self.has_asked_for_body = False
         self.stream: Response | None = None
 
     async def answer(self, send: Send) -> None:
@@ -95,7 +99,7 @@ class GatewayCall:
                     replies = await worker.redis.exchange(need.commands.values())
                     result = dict(zip(need.commands, replies, strict=True)) if replies else {}
                 elif type(need) is Enter:
-                    self._enter(need.caller)
+                    self._enter(need)
                     result = None
                 elif type(need) is ReadBody:
                     result = await self._read_body()
@@ -108,9 +112,9 @@ class GatewayCall:
             except Exception as error:  # noqa: BLE001
                 resume, result = steps.throw, error
 
-    def _enter(self, caller: Caller) -> None:
-        self.caller, self.trace.client = caller, caller.client
-        self.holder = Holder(caller.account_id, self.match.endpoint.is_vital and not caller.is_sandbox)
+    def _enter(self, need: Enter) -> None:
+        self.caller, self.endpoint, self.trace.client = need.caller, need.endpoint, need.caller.client
+        self.holder = Holder(need.caller.account_id, need.endpoint.is_vital and not need.caller.is_sandbox)
         self._take_place(self.holder)
 
     def _take_place(self, holder: Holder) -> Place:
@@ -124,6 +128,7 @@ class GatewayCall:
 
     async def _read_body(self) -> bytes:
         if self.body is None:
+            self.has_asked_for_body = True
             # A signed call's body is read before anyone knows whose it is.
             place = self.place or self._take_place(self._unverified())
             self.body = await partner.read_body(self.request.meta, self.receive, place, self.worker.deadlines)
@@ -144,14 +149,17 @@ class GatewayCall:
 
     async def _forward(self, need: Handler) -> Reply:
         request, match, worker, body = self.request, self.match, self.worker, self.body or b""
-        if match.live is None or self.caller is None or self.place is None:
+        endpoint, target = self.endpoint, match.target
+        if target.live is None or self.caller is None or self.place is None:
             raise unlisted.refusal(request.method, request.raw_path)
-        if (to := match.sandbox if self.caller.is_sandbox else match.live) is None:
+        if (to := target.sandbox if self.caller.is_sandbox else target.live) is None:
             lane = worker.reading if RequestBody(body, request.meta).is_heavy else worker.sandbox
-            ask = partial(_ask_test_supplier, self._django_request(), request.raw_path)
+            ask = partial(_ask_test_supplier, self._django_request(), match.without_prefix(request.raw_path))
             return await lane.run(self.holder, ask)
-        sent = forwarding.wire(self.scope, request, body, match.endpoint, self.caller, to, self.trace.id)
-        reply = await forwarding.forward(worker.client, to, sent, request, match.endpoint, need, self.place)
+        sent = forwarding.wire(self.scope, request, body, match, endpoint, self.caller, to, self.trace.id)
+        reply = await forwarding.forward(
+            worker.client, to, sent, request, match.prefix, endpoint, need, self.place
+        )
         self.stream = reply.source
         return reply
 
@@ -160,10 +168,30 @@ class GatewayCall:
         vars(request).update({"id": self.trace.id} | ({"l2b": self.caller} if self.caller else {}))
         return request
 
+    async def _render(self, refusal: Refusal) -> HttpResponse:
+        if template := self.match.target.errors:
+            response = refusal.with_headers(await self._fill_in(template, refusal))
+        else:
+            response = refusal.response(self._django_request())
+        if refusal.http_status == 401 and self.endpoint.format == "xml":
+            # Java's and .NET's SOAP clients send a password only when asked.
+            response["WWW-Authenticate"] = 'Basic realm="API", Bearer'
+        return response
+
+    async def _fill_in(self, template: ErrorTemplate, refusal: Refusal) -> HttpResponse:
+        """It may quote the request. A refusal must stay cheap, so a large one is not read for that."""
+        meta = self.request.meta
+        if template.reads_body and not (self.has_asked_for_body or may_be_heavy(meta)):
+            with suppress(Refusal):
+                await self._read_body()
+        body = RequestBody((self.body or b"")[:HEAVY_BYTES], meta)
+        render = partial(template.render, refusal, self.request, body, self.trace.id)
+        return await self.worker.reading.run(self.holder, render) if body.is_heavy else render()
+
     async def _send(self, send: Send, reply: Reply, added: GateHeaders) -> None:
         status, headers, body = reply.sent_status, [*reply.headers], reply.body
         if reply.refusal and body is None:
-            response = reply.refusal.response(self._django_request())
+            response = await self._render(reply.refusal)
             status, headers, body = response.status_code, [*headers_of(response)], response.content
         if body is not None and status not in (204, 304) and self.request.method != "HEAD":
             headers = [pair for pair in headers if pair[0] not in (b"content-length", b"x-request-id")]

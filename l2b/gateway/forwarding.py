@@ -10,11 +10,12 @@ from l2b.formats.messages import Reply, Request
 from l2b.formats.responses import inflated_size
 from l2b.gate.endpoints import Endpoint
 from l2b.gate.needs import Handler
-from l2b.gateway import headers
+from l2b.gateway import headers, method_overrides
 from l2b.gateway.budgets import Place
 from l2b.gateway.client import Client, CutOff, NeverSent, Response, TimedOut
 from l2b.gateway.destinations import Destination
 from l2b.gateway.partner import Scope
+from l2b.gateway.routing import Match, routes
 from ratelimits.auth.callers import Caller
 from ratelimits.errors import Error, NotSent, Refusal
 
@@ -29,17 +30,20 @@ def wire(
     scope: Scope,
     request: Request,
     body: bytes,
+    match: Match,
     endpoint: Endpoint,
     caller: Caller,
     to: Destination,
     request_id: str,
 ) -> bytes:
-    target = to.base_path + request.raw_path.encode("latin-1")
+    target = to.base_path + match.without_prefix(request.raw_path).encode("latin-1") or b"/"
     if query := scope["query_string"]:
         target += b"?" + query
-    lines = headers.for_upstream(
-        scope["headers"], request.meta, caller, to, request_id, endpoint.reads_response
-    )
+    policy = headers.Policy.of(match.endpoint, endpoint)
+    lines = headers.for_upstream(scope["headers"], request.meta, caller, to, request_id, policy)
+    if endpoint.method_overrides:
+        overrides = method_overrides.passed_on(request, endpoint, routes.current)
+        lines += "".join(f"{name}: {method}\r\n" for name, method in overrides.items()).encode()
     if body or request.method in ("POST", "PUT", "PATCH") or "CONTENT_LENGTH" in request.meta:
         lines += b"content-length: %d\r\n" % len(body)
     return b"%b %b HTTP/1.1\r\n%b\r\n%b" % (request.method.encode(), target, lines, body)
@@ -50,6 +54,7 @@ async def forward(
     to: Destination,
     sent: bytes,
     request: Request,
+    prefix: str,
     endpoint: Endpoint,
     need: Handler,
     place: Place,
@@ -62,7 +67,7 @@ async def forward(
         kept = headers.for_partner(response.headers)
         for position, (name, value) in enumerate(kept):
             if name in (b"location", b"content-location"):
-                kept[position] = name, to.relocate(value, _own_address(request.meta))
+                kept[position] = name, to.relocate(value, _own_address(request.meta), prefix.encode())
         try:
             if not (need.is_read or need.is_kept or response.is_whole):
                 await _make_room(

@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse
 
-from l2b.gateway.paths import RESERVED
+from l2b.gateway.paths import is_reserved
 from l2b.gateway.routing import routes
 from ratelimits.errors import Error, Refusal
 
@@ -20,9 +20,9 @@ class MissedRouteMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        path = request.path_info
+        method, path = request.method or "", request.path_info
         try:
-            if not RESERVED.match(path) and routes.current.find(request.method or "", quote(path)):
+            if not is_reserved(method, path) and routes.current.find(method, quote(path)):
                 raise Refusal(Error.SERVICE_UNAVAILABLE, NEEDS_ASGI)
         except Refusal as refusal:
             return refusal.response(request)

@@ -1,19 +1,25 @@
 from collections.abc import Collection
+from textwrap import shorten
 from urllib.parse import urlsplit
 
+from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.db.models.functions import Lower
+from django.db.models.functions import MD5, Lower
 from pyreqwest.http import Url
 
+from l2b.expressions import compile_expression
 from l2b.gate import endpoints
-from l2b.gateway.paths import validate_path
-from l2b.models.route_settings import RouteSettings
-from ratelimits.encryption import EncryptedJSONField
+from l2b.gateway.certificates import validate_authority, validate_client_certificate
+from l2b.gateway.error_templates import validate_error_template
+from l2b.gateway.paths import validate_path, validate_prefix
+from l2b.models.route_settings import RouteSettings, check_expressions, expression_field
+from ratelimits.encryption import EncryptedJSONField, EncryptedTextField
 from ratelimits.validators import validate_headers
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
+ANY_METHOD = "*"
 
 
 def validate_base_url(url: str) -> None:
@@ -40,6 +46,31 @@ class Upstream(models.Model):
     )
     live_headers = EncryptedJSONField(default=dict, blank=True, validators=[validate_headers])
     sandbox_headers = EncryptedJSONField(default=dict, blank=True, validators=[validate_headers])
+    strip_prefix = models.CharField(
+        max_length=200,
+        blank=True,
+        validators=[validate_prefix],
+        help_text="The start of its routes' paths that is not forwarded, such as /acme.",
+    )
+    learns_carriers = models.BooleanField(
+        default=True, help_text="A code that it reports joins the carrier table."
+    )
+    error_template = models.TextField(
+        blank=True,
+        validators=[validate_error_template],
+        help_text="L2B's refusals in this API's own shape: a Django template of JSON or XML.",
+    )
+    ca_certificate = models.TextField(
+        "CA certificate",
+        blank=True,
+        validators=[validate_authority],
+        help_text="In PEM. It is trusted in place of the system's authorities.",
+    )
+    client_certificate = EncryptedTextField(
+        blank=True,
+        validators=[validate_client_certificate],
+        help_text="L2B's certificate and private key, in PEM.",
+    )
 
     class Meta:
         ordering = ["name"]
@@ -62,27 +93,45 @@ class Upstream(models.Model):
 
 
 class Route(RouteSettings):
-    method = models.CharField(max_length=8, choices=[(method, method) for method in METHODS])
-    path = models.CharField(max_length=500, validators=[validate_path], help_text="May hold {name} segments.")
+    method = models.CharField(max_length=8, choices=[(method, method) for method in (*METHODS, ANY_METHOD)])
+    path = models.CharField(
+        max_length=500, validators=[validate_path], help_text="May hold {name} segments, and end in /*."
+    )
+    when = expression_field("Request: true for this operation, where several share the method and the path.")
     upstream = models.ForeignKey(Upstream, models.PROTECT, related_name="routes")
+    summary = models.CharField(max_length=200, blank=True, help_text="What it does. Partners see this.")
+    method_overrides = ArrayField(
+        models.CharField(max_length=8, choices=[(method, method) for method in METHODS]),
+        default=list,
+        blank=True,
+        help_text="The methods for which X-HTTP-Method-Override is passed on.",
+    )
 
     class Meta:
-        ordering = ["path", "method"]
-        constraints = [models.UniqueConstraint(fields=["method", "path"], name="l2b_one_route_each")]
+        ordering = ["path", "method", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                "method",
+                "path",
+                MD5("when"),
+                name="l2b_one_route_each",
+                violation_error_message="There is a route with this method, path and `when` already.",
+            )
+        ]
 
     def __str__(self) -> str:
-        return f"{self.method} {self.path}"
+        operation = self.summary or f"when {shorten(self.when, 60, placeholder='…')}"
+        return f"{self.method} {self.path}" + (f" ({operation})" if self.when else "")
+
+    @property
+    def prefix(self) -> str:
+        """The start of its path that is not forwarded."""
+        prefix = self.upstream.strip_prefix
+        return prefix if f"{self.path}/".startswith(f"{prefix}/") else ""
 
     def clean_fields(self, exclude: Collection[str] | None = None) -> None:
         super().clean_fields(exclude)
-        endpoints.check_request_expressions(vars(self))
-
-    def clean(self) -> None:
-        for name in ("already_booked", "unknown_outcome"):
-            if getattr(self, name) and not self.booking:
-                raise ValidationError({name: "It is about a booking, so the route needs `booking` too."})
-        if self.search_when and not self.search:
-            raise ValidationError({"search_when": "It applies only to a search route."})
+        check_expressions(vars(self))
 
     def as_endpoint(self) -> endpoints.Endpoint:
         settings = {name: getattr(self, name) for name in endpoints.DEFAULTS} | {
@@ -90,4 +139,7 @@ class Route(RouteSettings):
         }
         endpoint = endpoints.Endpoint(timeout_seconds=self.upstream.timeout_seconds, **settings)
         endpoint.shares_account = self.upstream.identity == Upstream.Identity.HEADER
+        endpoint.learns_carriers = self.upstream.learns_carriers
+        endpoint.when = compile_expression(self.when, self.format) if self.when else None
+        endpoint.method_overrides, endpoint.summary = self.method_overrides, self.summary
         return endpoint

@@ -11,7 +11,7 @@ from django.core.handlers.asgi import ASGIRequest
 
 from l2b.conf import conf
 from l2b.formats import requests
-from l2b.formats.messages import Headers
+from l2b.formats.messages import Headers, header_key
 from l2b.gateway.budgets import Place
 from l2b.gateway.client import CutOff, Response
 from l2b.gateway.deadlines import Deadlines
@@ -49,11 +49,7 @@ def meta_of(scope: Scope) -> dict[str, str]:
 
 @lru_cache(maxsize=1024)
 def _meta_name(header: bytes) -> str:
-    name = header.decode("latin-1")
-    if "_" in name:
-        return f"HTTP_{name}"  # in lower case, so that it never passes for the one with a hyphen
-    key = name.upper().replace("-", "_")
-    return key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"
+    return header_key(header.decode("latin-1"))
 
 
 def django_request(scope: Scope, body: bytes) -> ASGIRequest:

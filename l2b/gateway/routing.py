@@ -1,87 +1,156 @@
 """Finding a request's route. Only listed routes are forwarded."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from l2b.gate.endpoints import Endpoint
+from l2b.gate.endpoints import Endpoint, SharedEndpoint
 from l2b.gateway.destinations import Destination
-from l2b.gateway.models import METHODS, Route
-from l2b.gateway.paths import PARAMETER, UNSAFE_SEGMENT
+from l2b.gateway.error_templates import ErrorTemplate
+from l2b.gateway.models import ANY_METHOD, METHODS, Route, Upstream
+from l2b.gateway.paths import UNSAFE_SEGMENT, WILDCARD
+from l2b.gateway.tree import Tree
 from ratelimits.core.config_cache import ConfigCache
+
+SUFFIX = re.compile(r"\.\w+\Z")
+
+
+class Target(NamedTuple):
+    """An upstream, ready to use."""
+
+    live: Destination | None = None
+    sandbox: Destination | None = None  # without one, the test supplier stands in
+    errors: ErrorTemplate | None = None
 
 
 class Match(NamedTuple):
+    method: str
     route: str
     endpoint: Endpoint
-    live: Destination | None
-    sandbox: Destination | None  # without one, the test supplier stands in
+    target: Target
+    prefix: str  # which is not forwarded
     parameters: dict[str, str]
+
+    @property
+    def is_wildcard(self) -> bool:
+        return self.route.endswith(f"/{WILDCARD}")
+
+    def without_prefix(self, raw_path: str) -> str:
+        if not self.prefix:
+            return raw_path
+        # By segments, since a partner may have escaped a letter.
+        rest = raw_path.split("/")[self.prefix.count("/") + 1 :]
+        return "".join(f"/{segment}" for segment in rest)
 
 
 class RouteTable:
     def __init__(self, routes: Iterable[Route]) -> None:
-        self._exact: dict[tuple[str, str], Match] = {}
-        self._by_length: defaultdict[int, list[tuple[str, list[str], Match]]] = defaultdict(list)
-        # Where two routes fit, the one with a literal segment earlier wins.
-        for route in sorted(routes, key=lambda route: [part[:1] == "{" for part in route.path.split("/")]):
-            upstream, segments = route.upstream, route.path.split("/")
-            live = Destination(upstream, upstream.live_url, upstream.live_headers)
-            sandbox = (
-                Destination(upstream, upstream.sandbox_url, upstream.sandbox_headers)
-                if upstream.sandbox_url
-                else None
-            )
-            match = Match(route.path, route.as_endpoint(), live, sandbox, {})
-            self._by_length[len(segments)].append((route.method, segments, match))
-            if not PARAMETER.search(route.path):
-                self._exact[route.method, route.path] = match
+        self.matches = list(_matches(routes))
+        self._as_written: Tree[Match] = Tree()
+        self._in_any_spelling: Tree[Match] = Tree()
+        for match in self.matches:
+            self._as_written.add(match.route.split("/"), match)
+            self._in_any_spelling.add(_loosely(match.route.split("/")), match)
+        self._exact = {
+            (match.method, match.route): match
+            for match in self.matches
+            if not ("{" in match.route or match.is_wildcard)
+        }
 
     def find(self, method: str, raw_path: str) -> Match | None:
         """`%2F` stays inside its segment."""
         if match := self._exact.get((method, raw_path)):
             return match
-        segments = [unquote(segment.encode("latin-1", "replace")) for segment in raw_path.split("/")]
-        if any("/" in segment for segment in segments) and self._is_a_disguise(segments):
+        segments = _decoded(raw_path)
+        found = _for_method(self._as_written.find(segments), method)
+        if not found or self._is_a_disguise(segments, method, found[0]):
             return None
-        for its_method, template, match in self._by_length.get(len(segments), ()):
-            if its_method == method and (parameters := _parameters(template, segments)) is not None:
-                return match._replace(parameters=parameters)
-        return None
+        named = zip(found[0].route.split("/"), segments, strict=False)
+        return found[0]._replace(parameters={name[1:-1]: value for name, value in named if name[:1] == "{"})
 
     def methods_of(self, raw_path: str) -> Iterator[str]:
         return (method for method in METHODS if self.find(method, raw_path))
 
-    def _is_a_disguise(self, segments: list[str]) -> bool:
-        """Whether an upstream that decodes a path before it splits it could take this for another route."""
-        parts = "/".join(segments).split("/")
-        if any(map(UNSAFE_SEGMENT.match, parts)):
-            return True
-        bare = [part.partition(";")[0].lower() for part in parts]
-        as_sent = [
-            match
-            for _, template, match in self._by_length.get(len(segments), ())
-            if _parameters(template, segments)
-        ]
-        return any(
-            _parameters([part.lower() for part in template], reading) is not None and match not in as_sent
-            for reading in (bare, ["", *filter(None, bare)])
-            for _, template, match in self._by_length.get(len(reading), ())
-        )
+    def nearest(self, raw_path: str) -> Match | None:
+        """For a call that has no route: one of the API that it was meant for."""
+        found = self._in_any_spelling.find(_loosely(_decoded(raw_path)))
+        return found[0][0] if found else None
+
+    def _is_a_disguise(self, segments: list[str], method: str, match: Match) -> bool:
+        """Whether some upstream could take the path for another route's."""
+        for spelling in _spellings(segments):
+            if any(map(UNSAFE_SEGMENT.match, spelling)):
+                return True
+            found = self._in_any_spelling.find(_loosely(spelling))
+            # An id may hold an escaped slash, though the decoded path would then fall to a wildcard.
+            if not found or (found[0][0].is_wildcard and not match.is_wildcard):
+                continue
+            if all(each.endpoint is not match.endpoint for each in _for_method(found, method)):
+                return True
+        return False
 
 
-def _parameters(template: list[str], segments: list[str]) -> dict[str, str] | None:
-    parameters = {}
-    for expected, segment in zip(template, segments, strict=True):
-        if not expected.startswith("{"):
-            if segment != expected:
-                return None
-        elif segment and not UNSAFE_SEGMENT.match(segment):
-            parameters[expected[1:-1]] = segment
-        else:
-            return None
-    return parameters
+def _for_method(found: list[list[Match]], method: str) -> list[Match]:
+    for alike in found:
+        for wanted in (method, ANY_METHOD) if method in METHODS else ():
+            if matches := [match for match in alike if match.method == wanted]:
+                return matches
+    return []
+
+
+def _decoded(raw_path: str) -> list[str]:
+    segments = raw_path.split("/")
+    if "%" in raw_path or not raw_path.isascii():
+        return [unquote(segment.encode("latin-1", "replace")) for segment in segments]
+    return segments
+
+
+def _spellings(segments: list[str]) -> Iterator[list[str]]:
+    """Servers differ in whether they decode before they split, and some decode twice."""
+    yield segments
+    path = "/".join(segments)
+    if (decoded := path.split("/")) != segments:
+        yield decoded
+    if (twice := unquote(path)) != path:
+        yield twice.split("/")
+    # Rails and Spring take search.json for search.
+    if (bare := SUFFIX.sub("", (loose := ["", *_loosely(decoded)])[-1])) != loose[-1] and bare:
+        yield [*loose[:-1], bare]
+
+
+def _loosely(segments: Sequence[str]) -> list[str]:
+    """Without what some server ignores: case, empty segments, `;x`, and a space or a dot at the end."""
+    bare = (segment.partition(";")[0].strip().rstrip(". ") for segment in segments)
+    return [
+        each.lower() if each.isascii() else unicodedata.normalize("NFKC", each.upper()).lower()
+        for each in bare
+        if each
+    ]
+
+
+def _matches(routes: Iterable[Route]) -> Iterator[Match]:
+    on_one_url = defaultdict(list)
+    for route in routes:
+        on_one_url[route.method, route.path].append(route)
+    target_of = cache(_target_of)
+    for (method, path), sharing in on_one_url.items():
+        endpoints, upstream = [route.as_endpoint() for route in sharing], sharing[0].upstream
+        endpoint = SharedEndpoint(endpoints) if any(each.when for each in endpoints) else endpoints[0]
+        yield Match(method, path, endpoint, target_of(upstream), sharing[0].prefix, {})
+
+
+def _target_of(upstream: Upstream) -> Target:
+    return Target(
+        Destination(upstream, upstream.live_url, upstream.live_headers),
+        Destination(upstream, upstream.sandbox_url, upstream.sandbox_headers)
+        if upstream.sandbox_url
+        else None,
+        ErrorTemplate(upstream.error_template) if upstream.error_template else None,
+    )
 
 
 routes = ConfigCache("routes", lambda: RouteTable(Route.objects.select_related("upstream")))

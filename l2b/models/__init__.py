@@ -1,5 +1,5 @@
 from l2b.models import audit, overrides, totals  # noqa: F401
-from l2b.models.bookings import Booking, BookingAttempt
+from l2b.models.bookings import Booking, BookingAttempt, Order
 from l2b.models.carriers import Carrier
 from l2b.models.counts import CountProgress, SlotCount, UnidentifiedCalls
 from l2b.models.dimensions import Dimension, Snapshot
@@ -12,6 +12,7 @@ __all__ = [
     "Carrier",
     "CountProgress",
     "Dimension",
+    "Order",
     "Rule",
     "SlotCount",
     "Snapshot",

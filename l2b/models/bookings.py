@@ -1,5 +1,6 @@
 from typing import Self
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
@@ -64,3 +65,23 @@ class BookingAttempt(models.Model):
 
     def __str__(self) -> str:
         return self.reference or str(self.pk)
+
+
+class Order(models.Model):
+    """What an order's own response said, which its payment's and its refund's will not repeat."""
+
+    account = models.ForeignKey(Account, models.CASCADE, related_name="orders", db_index=False)
+    stem = models.TextField(help_text="What every spelling of its reference has in common.")
+    carrier = models.CharField(max_length=CODE_LENGTH, blank=True)
+    ordered_at = models.DateTimeField()
+    is_add_on = models.BooleanField(default=False, help_text="A seat or a bag on an earlier order.")
+    travellers = models.PositiveSmallIntegerField(default=0, help_text="0 where that is not known.")
+    cancelled_travellers = ArrayField(models.CharField(max_length=16), default=list, help_text="Digests.")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["account", "stem"], name="l2b_one_order_each")]
+        indexes = [models.Index(fields=["account", "ordered_at"], name="l2b_orders_by_time")]
+
+    def __str__(self) -> str:
+        return self.stem

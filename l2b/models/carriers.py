@@ -1,3 +1,4 @@
+import re
 from collections.abc import Collection
 from decimal import Decimal
 
@@ -7,6 +8,8 @@ from django.db import models
 from l2b.policy import State
 
 CODE_LENGTH = 8
+CODE = re.compile(r"\A[A-Z0-9]{2,8}\Z")
+MOST_CARRIERS = 5000  # past this, no code joins the table by itself
 LONGEST_CONTRACT_DAYS = 31
 WARNING_PERCENT, BREACH_PERCENT = 80, 100
 # The test supplier's. The sandbox knows them without a row, which would start live calls being measured.
@@ -17,7 +20,7 @@ def normalise_code(code: str) -> str:
     return code.strip().upper()
 
 
-validate_code = RegexValidator(r"\A[A-Z0-9]{2,8}\Z", "Use 2 to 8 letters and digits, such as VJ or 5J.")
+validate_code = RegexValidator(CODE.pattern, "Use 2 to 8 letters and digits, such as VJ or 5J.")
 
 
 class Carrier(models.Model):

@@ -3,8 +3,9 @@ from typing import Self
 from django.db import models
 from django.db.models import Q
 
+from l2b.models.actions import ActionField
 from l2b.models.carriers import CODE_LENGTH
-from l2b.models.choices import ACTIONS, STATES
+from l2b.models.choices import STATES
 from l2b.models.overrides import Kind
 from l2b.models.rules import AppliedTerms
 from l2b.policy import Measure, Mode, Standing, State
@@ -55,7 +56,7 @@ class Dimension(Evaluated):
     account = models.ForeignKey(Account, models.CASCADE, related_name="dimensions", db_index=False)
     # The code, not a reference: history outlives a carrier's entry.
     carrier = models.CharField(max_length=CODE_LENGTH)
-    action = models.CharField(max_length=16, choices=ACTIONS)
+    action = ActionField()
     last_slot = models.DateTimeField(help_text="The end of the latest slot with any traffic.")
     last_snapshot = models.DateTimeField(null=True)
 

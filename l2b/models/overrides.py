@@ -8,8 +8,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from l2b.models.actions import ActionField
 from l2b.models.carriers import CODE_LENGTH, SANDBOX_CARRIERS, Carrier, normalise_code
-from l2b.models.choices import ACTIONS, STATES
+from l2b.models.choices import STATES
 from ratelimits.models import Account, Environment
 from ratelimits.models.plans import AT_LEAST_ONE
 
@@ -55,7 +56,7 @@ class Override(models.Model):
     kind = models.CharField(max_length=16, choices=Kind)
     account = models.ForeignKey(Account, models.CASCADE, null=True, blank=True, related_name="overrides")
     carrier = models.CharField(max_length=CODE_LENGTH, blank=True)
-    action = models.CharField(max_length=16, choices=ACTIONS, blank=True)
+    action = ActionField(blank=True)
     state = models.CharField(max_length=8, choices=STATES, blank=True)
     amount = models.PositiveIntegerField(null=True, blank=True, validators=AT_LEAST_ONE)
     reason = models.CharField(max_length=500, help_text="For ops. Partners never see it.")

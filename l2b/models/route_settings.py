@@ -1,22 +1,75 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from l2b.expressions import validate_expression
-from l2b.models.choices import ACTIONS
+from l2b.expressions import EXCHANGE, REQUEST, validate_expression
+from l2b.models.actions import ActionField
 from ratelimits.models.plans import AT_LEAST_ONE
 
 A_MONTH_AT_MOST = MaxValueValidator(31 * 24 * 3600)
+RESPONSE = ()
+
+# Each setting that is an expression, and what it may start from.
+EXPRESSIONS: dict[str, tuple[str, ...]] = {
+    "when": REQUEST,
+    "credential": REQUEST,
+    "search_when": REQUEST,
+    "token": REQUEST,
+    "carrier": REQUEST,
+    "success": RESPONSE,
+    "response_carrier": RESPONSE,
+    "learn": RESPONSE,
+    "login": RESPONSE,
+    "login_seconds": RESPONSE,
+    "order": EXCHANGE,
+    "add_on": EXCHANGE,
+    "travellers": EXCHANGE,
+    "booking": EXCHANGE,
+    "booking_when": EXCHANGE,
+    "already_booked": RESPONSE,
+    "unknown_outcome": RESPONSE,
+    "cancellation": EXCHANGE,
+    "cancellation_when": EXCHANGE,
+}
+# A setting, and those of which it needs one.
+GOES_WITH = {
+    "login_seconds": ("login",),
+    "add_on": ("order",),
+    "travellers": ("order", "cancellation"),
+    "booking_when": ("booking",),
+    "already_booked": ("booking",),
+    "unknown_outcome": ("booking",),
+    "cancellation_when": ("cancellation",),
+}
 
 
-def _expression(help_text: str) -> "models.TextField[Any, str]":
-    return models.TextField(blank=True, validators=[validate_expression], help_text=help_text)
+def expression_field(help_text: str, **options: Any) -> "models.TextField[Any, str]":
+    return models.TextField(blank=True, help_text=help_text, **options)
+
+
+def check_expressions(settings: Mapping[str, Any]) -> None:
+    """They are checked together, since the format says which language they are in."""
+    problems = {}
+    for name, offered in EXPRESSIONS.items():
+        try:
+            if isinstance(source := settings.get(name), str) and source:
+                validate_expression(source, settings.get("format", "json"), offered)
+        except ValidationError as error:
+            problems[name] = error
+    if problems:
+        raise ValidationError(problems)
 
 
 class RouteSettings(models.Model):
-    """What a gateway route stores, and what `protect` takes as arguments. Expressions are JMESPath."""
+    """What a gateway route stores, and what `protect` takes as arguments."""
+
+    class Format(models.TextChoices):
+        JSON = "json", "JSON or a form, read with JMESPath"
+        XML = "xml", "XML or SOAP, read with XPath"
 
     class Idempotency(models.TextChoices):
         OFF = "off"
@@ -24,20 +77,31 @@ class RouteSettings(models.Model):
         REQUIRED = "required"
 
     scope = models.CharField(max_length=64, blank=True, help_text="The scope that an account needs.")
-    action = models.CharField(max_length=16, choices=ACTIONS, blank=True)
+    format = models.CharField(max_length=8, choices=Format, default=Format.JSON)
+    action = ActionField(blank=True, help_text="What its calls count as, such as VERIFY.")
+    credential = expression_field("Request: the L2B key, where it is in none of the usual headers.")
+    login = expression_field("Response: a token that stands for the key from then on.")
+    login_seconds = expression_field("Response: how long that token lasts. Otherwise, token seconds.")
     metered = models.BooleanField(default=True, help_text="Spends the key's bucket and quota.")
     search = models.BooleanField(default=False, help_text="Spends search allowance.")
-    search_when = _expression("Request: true for a search, where polls share its path.")
-    success = _expression("Response: true for success, on top of a 2xx status.")
-    token = _expression("Request: a token from an earlier response.")
-    carrier = _expression("Request: the carrier's code.")
-    response_carrier = _expression("Response: the carrier's code.")
-    learn = _expression("Response: a list of {token, carrier} to remember.")
+    search_when = expression_field("Request: true for a search, where polls share its path.")
+    success = expression_field("Response: true for success, on top of a 2xx status.")
+    token = expression_field("Request: a token from an earlier response.")
+    carrier = expression_field("Request: the carrier's code.")
+    response_carrier = expression_field("Response: the carrier's code.")
+    learn = expression_field("Response: a list of {token, carrier} to remember.")
     token_seconds = models.PositiveIntegerField(default=6 * 3600, validators=[*AT_LEAST_ONE, A_MONTH_AT_MOST])
-    booking = _expression("Request and response: the reference to record as a booking.")
-    already_booked = _expression("Response: true if the order had been paid before.")
-    unknown_outcome = _expression("Response: true if it does not say whether money moved.")
-    cancellation = _expression("Request and response: the reference to mark cancelled.")
+    order = expression_field("Request and response: the reference of the order that it makes.")
+    add_on = expression_field(
+        "Request and response: true if that order is a seat or a bag on an earlier one."
+    )
+    travellers = expression_field("Request and response: a list of those whom it orders or cancels for.")
+    booking = expression_field("Request and response: the reference to record as a booking.")
+    booking_when = expression_field("Request and response: true if this success is a booking. Empty for all.")
+    already_booked = expression_field("Response: true if the order had been paid before.")
+    unknown_outcome = expression_field("Response: true if it does not say whether money moved.")
+    cancellation = expression_field("Request and response: the reference to mark cancelled.")
+    cancellation_when = expression_field("Request and response: true if this success cancels. Empty for all.")
     ignore_fields = ArrayField(
         models.CharField(max_length=200),
         default=list,
@@ -52,3 +116,12 @@ class RouteSettings(models.Model):
 
     class Meta:
         abstract = True
+
+    def clean(self) -> None:
+        for name, partners in GOES_WITH.items():
+            if getattr(self, name) and not any(getattr(self, partner) for partner in partners):
+                raise ValidationError({name: f"The route needs `{'` or `'.join(partners)}` too."})
+        if self.search_when and not self.search:
+            raise ValidationError({"search_when": "It applies only to a search route."})
+        if self.login and self.idempotency != self.Idempotency.OFF:
+            raise ValidationError({"idempotency": "It would store the login's token. Set it to off."})

@@ -7,8 +7,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 
+from l2b.models.actions import ActionField
 from l2b.models.carriers import Carrier
-from l2b.models.choices import ACTIONS, MODES, ON_MISSES
+from l2b.models.choices import MODES, ON_MISSES
 from l2b.policy import Mode, OnMiss, Terms
 from l2b.policy.terms import WINDOW_HOURS
 from ratelimits.models import Client, Environment
@@ -73,7 +74,7 @@ class Rule(TermsColumns):
     environment = models.CharField(max_length=8, choices=Environment, default=Environment.LIVE)
     client = models.ForeignKey(Client, models.CASCADE, null=True, blank=True, help_text="Empty for any.")
     carrier = models.ForeignKey(Carrier, models.PROTECT, null=True, blank=True, help_text="Empty for any.")
-    action = models.CharField(max_length=16, choices=ACTIONS, blank=True, help_text="Empty for any.")
+    action = ActionField(blank=True, help_text="Empty for any.")
 
     class Meta:
         constraints = [

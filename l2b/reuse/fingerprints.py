@@ -7,12 +7,13 @@ from collections.abc import Set
 from contextlib import suppress
 from functools import cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 import orjson
 from django.conf import settings
 
+from l2b.formats import xml
 from l2b.formats.messages import Request
 from l2b.formats.requests import RequestBody
 from ratelimits.errors import Refusal
@@ -20,29 +21,48 @@ from ratelimits.errors import Refusal
 LONG_NUMBER = re.compile(rb"[:,\[]\s*-?\d{19}")
 
 
-def of(request: Request, body: RequestBody, ignore: Set[str] = frozenset()) -> bytes:
-    """A keyed digest of method, path, query and body that ignores key order and the given fields."""
-    return _digest(_target(request, ignore) + _canonical(body, ignore), settings.SECRET_KEY)
+class Sameness(NamedTuple):
+    format: str
+    ignore: frozenset[str]
+    headers: tuple[str, ...]  # those that the route reads, named as in `meta`
 
 
-def former(request: Request, body: RequestBody) -> list[bytes]:
+def of(request: Request, body: RequestBody, sameness: Sameness) -> bytes:
+    """A keyed digest of the request that ignores key order, prefixes, spacing and some fields."""
+    return digest(_target(request, sameness) + _canonical(body, sameness))
+
+
+def former(request: Request, body: RequestBody, sameness: Sameness) -> list[bytes]:
     """What may have been stored for it: under an earlier SECRET_KEY, or with a body that was not read."""
-    target, secrets = _target(request, frozenset()), (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    target, secrets = _target(request, sameness), (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
     return [
-        _digest(target + form, secret)
-        for form in (_canonical(body, frozenset()), body.raw)
-        for secret in secrets
+        digest(target + form, secret) for form in (_canonical(body, sameness), body.raw) for secret in secrets
     ]
 
 
-def _target(request: Request, ignore: Set[str]) -> bytes:
+def digest(message: bytes, secret: str = "") -> bytes:
+    return hashlib.blake2b(message, key=_key(secret or settings.SECRET_KEY), digest_size=20).digest()
+
+
+def _target(request: Request, sameness: Sameness) -> bytes:
     query = parse_qsl(request.meta.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
-    query = sorted((pair for pair in query if pair[0] not in ignore), key=itemgetter(0))
-    return orjson.dumps([request.method, request.path, query])
+    headers = map(request.meta.get, sameness.headers)
+    return orjson.dumps([request.method, request.path, _in_order(query, sameness.ignore), *headers])
 
 
-def _canonical(body: RequestBody, ignore: Set[str]) -> bytes:
+def _in_order(pairs: list[tuple[str, str]], ignore: Set[str]) -> list[tuple[str, str]]:
+    return sorted((pair for pair in pairs if pair[0] not in ignore), key=itemgetter(0))
+
+
+def _canonical(body: RequestBody, sameness: Sameness) -> bytes:
+    ignore = sameness.ignore
     try:
+        if sameness.format == "xml":
+            # Parsed afresh, as expressions take the namespaces off what they read.
+            trees = RequestBody(body.raw, body.meta).xml()
+            return orjson.dumps([xml.canonical(tree.root, ignore) for tree in trees])
+        if form := body.form():
+            return b"form" + orjson.dumps(_in_order(form, ignore))
         document = body.json()
     except Refusal:
         return body.raw
@@ -52,10 +72,6 @@ def _canonical(body: RequestBody, ignore: Set[str]) -> bytes:
         with suppress(orjson.JSONEncodeError):
             return orjson.dumps(document, option=orjson.OPT_SORT_KEYS)
     return json.dumps(document, sort_keys=True).encode()
-
-
-def _digest(message: bytes, secret: str) -> bytes:
-    return hashlib.blake2b(message, key=_key(secret), digest_size=20).digest()
 
 
 def _without(value: Any, fields: Set[str], parent: str = "") -> Any:

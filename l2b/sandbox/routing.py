@@ -21,6 +21,7 @@ VIEWS = {
 class Operation:
     def __init__(self, route: dict[str, Any]) -> None:
         self.method, self.path = route.pop("method"), route.pop("path")
+        route.pop("summary", "")  # its view has one
         self.endpoint = Endpoint(**route)
         self.endpoint.handles_live = False
         self.view_type = VIEWS[f"{self.method} {self.path}"]
@@ -36,7 +37,12 @@ class Operation:
         return path(self.path.removeprefix("/").replace("{", "<str:").replace("}", ">"), view)
 
 
-OPERATIONS = [Operation(route) for name in reversed(presets.NAMES) for route in presets.routes(name)]
+OPERATIONS = [
+    Operation(route)
+    for name in ("rest", "atlas")
+    for route in presets.routes(name)
+    if f"{route['method']} {route['path']}" in VIEWS
+]
 
 
 def stand_in(request: HttpRequest, raw_path: str) -> HttpResponse | None:

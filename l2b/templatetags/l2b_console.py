@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from l2b.admin.console import charts
 from l2b.admin.console.overview import Overview
+from l2b.evaluation import actions
 from l2b.evaluation.trials import Trial
 from l2b.evaluation.trials.timelines import Timeline
 from l2b.models import Dimension
@@ -33,6 +34,9 @@ def routes_unlike_their_preset() -> list[str]:
     from l2b.gateway.differences import from_presets  # the gateway is an optional app
 
     return list(dict.fromkeys(str(each.route) for each in from_presets()))
+
+
+register.filter(actions.is_never_controlled)
 
 
 @register.filter

@@ -17,9 +17,10 @@ from django_stubs_ext import StrOrPromise
 from l2b import overrides
 from l2b.conf import conf
 from l2b.counting import repeats, slots
+from l2b.evaluation import actions
 from l2b.models import Carrier, Dimension
 from l2b.models.dimensions import Reason
-from l2b.policy import Action, Measure, Mode, OnMiss, Standing, State
+from l2b.policy import Measure, Mode, OnMiss, Standing, State
 from l2b.policy.states import SEVERITY
 from l2b.transfer.sheets.writing import download
 from portal import charts, history
@@ -54,8 +55,8 @@ def seen_by(account: Account) -> QuerySet[Dimension]:
 
 def consequence(dimension: Dimension, now: float) -> StrOrPromise:
     """What WARNING or CONTROL now means for its calls."""
-    if dimension.action == Action.ORDER:
-        return _("Orders always go live, whatever the state.")
+    if actions.is_never_controlled(dimension.action):
+        return _("Orders, payments and cancellations always go live, whatever the state.")
     if dimension.terms is None or dimension.terms.mode != Mode.ENFORCE:
         return _("Control is not enforced here, so every call still goes live.")
     if dimension.evaluated_at and now - dimension.evaluated_at.timestamp() > slots.decision_lifetime():

@@ -12,9 +12,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from l2b import overrides
+from l2b.evaluation import actions
 from l2b.models import Carrier
 from l2b.models.carriers import SANDBOX_CARRIERS
-from l2b.models.choices import ACTIONS
 from l2b.policy import State
 from portal.views.base import Action, Change, Page
 
@@ -43,7 +43,7 @@ def _carriers() -> list[tuple[str, str]]:
 
 class RehearsalForm(forms.Form):
     carrier = forms.ChoiceField(label=_("Carrier"), choices=_carriers)
-    action = forms.ChoiceField(label=_("Action"), choices=ACTIONS)
+    action = forms.ChoiceField(label=_("Action"), choices=actions.choices)
     state = forms.ChoiceField(
         label=_("State"),
         choices=[

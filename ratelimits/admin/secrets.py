@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from ratelimits.encryption import EncryptedJSONField
+from ratelimits.encryption import EncryptedJSONField, EncryptedTextField
 
 
 class WriteOnlyJSON(forms.Textarea):
@@ -30,19 +30,43 @@ class HeadersField(forms.JSONField):
         return bool(data)
 
 
+class WriteOnlyText(forms.Textarea):
+    def __init__(self) -> None:
+        super().__init__(
+            {"rows": 2, "cols": 60, "placeholder": "Hidden. Paste to replace it, - to clear it."}
+        )
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class SecretTextField(forms.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs["widget"] = WriteOnlyText
+        super().__init__(**kwargs)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return bool(data)
+
+
 class KeepsSecretsForm(forms.ModelForm[Any]):
     def clean(self) -> dict[str, Any] | None:
         for name, field in self.fields.items():
             if isinstance(field, HeadersField) and self.cleaned_data.get(name, {}) is None:
                 self.cleaned_data[name] = getattr(self.instance, name)
+            elif isinstance(field, SecretTextField) and self.cleaned_data.get(name) in ("", "-"):
+                self.cleaned_data[name] = "" if self.cleaned_data[name] else getattr(self.instance, name)
         return super().clean()
 
 
 class HidesSecrets:
-    """For a ModelAdmin or inline whose model has encrypted headers."""
+    """For a ModelAdmin or inline whose model has encrypted fields."""
 
     form: Any = KeepsSecretsForm
-    formfield_overrides: Any = {EncryptedJSONField: {"form_class": HeadersField}}
+    formfield_overrides: Any = {
+        EncryptedJSONField: {"form_class": HeadersField},
+        EncryptedTextField: {"form_class": SecretTextField},
+    }
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         admin: Any = self
@@ -50,7 +74,11 @@ class HidesSecrets:
         if obj is None or admin.has_change_permission(request, obj):
             return fieldsets
         # A view-only page prints values without their widgets.
-        secret = {field.name for field in admin.opts.fields if isinstance(field, EncryptedJSONField)}
+        secret = {
+            field.name
+            for field in admin.opts.fields
+            if isinstance(field, EncryptedJSONField | EncryptedTextField)
+        }
         return [
             (title, options | {"fields": [name for name in options["fields"] if name not in secret]})
             for title, options in fieldsets

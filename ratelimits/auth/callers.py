@@ -15,6 +15,7 @@ from ratelimits.models import Limits
 @dataclass
 class Caller:
     key_id: int
+    digest: str = field(repr=False)  # of the secret
     expires_at: float | None
     account_id: int
     client_id: int

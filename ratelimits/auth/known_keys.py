@@ -30,7 +30,7 @@ class Signer(NamedTuple):
 class KnownKeys(NamedTuple):
     bearers: dict[str, Caller]  # by digest
     signers: dict[str, list[Signer]]  # by key id, the newest secret first
-    signing_digests: set[str]
+    signing: dict[str, Caller]  # by digest
 
     def values(self) -> list[Caller]:
         """The caller of every secret, bearer or signing."""
@@ -51,18 +51,18 @@ def load_keys() -> KnownKeys:
         )
     )
     accounts = _facts_by_account()
-    known = KnownKeys({}, {}, set())
+    known = KnownKeys({}, {}, {})
     for key in keys:
         if key.account_id not in accounts:
             continue
         for digest, token, expires_at in _secrets_of(key):
             caller = Caller(
-                key.pk, expires_at.timestamp() if expires_at else None, **accounts[key.account_id]
+                key.pk, digest, expires_at.timestamp() if expires_at else None, **accounts[key.account_id]
             )
             if key.signing:
                 secret = _decrypted(token, f"The signing key {key.public_id}")
                 known.signers.setdefault(key.public_id, []).append(Signer(secret, caller))
-                known.signing_digests.add(digest)
+                known.signing[digest] = caller
             else:
                 known.bearers[digest] = caller
     return known

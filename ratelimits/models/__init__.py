@@ -1,4 +1,4 @@
-from ratelimits.models import idempotency, requests  # noqa: F401
+from ratelimits.models import idempotency, logins, requests  # noqa: F401
 from ratelimits.models.clients import Account, Client, Environment
 from ratelimits.models.keys import ApiKey
 from ratelimits.models.plans import Limits, Plan

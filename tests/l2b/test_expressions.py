@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from l2b.expressions import Expression, check_roots, validate_expression
+from l2b.expressions import compile_expression, validate_expression
 from l2b.formats.messages import Reply
-from l2b.formats.responses import ResponseBody
+from l2b.formats.responses import JsonBody
 
 names = st.sampled_from("ab")
 documents = st.recursive(
@@ -29,7 +29,7 @@ expressions = paths | st.builds(
 @settings(max_examples=400)
 @given(expressions, st.lists(documents, min_size=5, max_size=10))
 def test_expressions_mean_what_the_library_says(source, values):
-    expression = Expression(source).search
+    expression = compile_expression(source).search
     for value in values:
         assert expression({"a": value}) == jmespath.search(source, {"a": value})
 
@@ -37,13 +37,13 @@ def test_expressions_mean_what_the_library_says(source, values):
 @given(expressions | st.sampled_from(["@", "*", "keys(@)", "[a, b]"]), documents)
 def test_decoding_only_the_needed_fields_finds_the_same(source, document):
     for whole in (document, {"b": 1, "a": document}):
-        answer, expression = ResponseBody(Reply(200, body=json.dumps(whole).encode())), Expression(source)
+        answer, expression = JsonBody(Reply(200, body=json.dumps(whole).encode())), compile_expression(source)
         assert answer.find(expression) == expression.search(whole)
 
 
 def test_a_value_of_the_wrong_type_is_no_value():
-    assert Expression("length(a)").search({"a": 7}) is None
-    assert Expression("ceil(to_number(a))").search({"a": "inf"}) is None
+    assert compile_expression("length(a)").search({"a": 7}) is None
+    assert compile_expression("ceil(to_number(a))").search({"a": "inf"}) is None
 
 
 def test_a_call_with_the_wrong_number_of_arguments_is_refused():
@@ -56,6 +56,6 @@ def test_a_call_with_the_wrong_number_of_arguments_is_refused():
     "form", ["{}.a[0].b", "!({}.a)", "body.a || {}.b", "{}.a[?b == c].d | [0]", "join('', [{}.a])"]
 )
 def test_an_expression_must_start_from_what_it_is_given(form):
-    check_roots(form.format("body"), ["body", "query"])
+    validate_expression(form.format("body"), "json", ["body", "query"])
     with pytest.raises(ValidationError, match=r"Did you mean body\.segments"):
-        check_roots(form.format("segments"), ["body", "query"])
+        validate_expression(form.format("segments"), "json", ["body", "query"])

@@ -5,16 +5,18 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from django.apps import apps
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.utils.module_loading import import_string
 
 from l2b.admin.console import charts
 from l2b.counting import unrecognised
-from l2b.evaluation import contracts
-from l2b.models import BookingAttempt, Carrier, Dimension, UnidentifiedCalls
+from l2b.evaluation import actions, contracts
+from l2b.models import BookingAttempt, Dimension, UnidentifiedCalls
 from l2b.models.carriers import CarrierRatio
 from l2b.models.overrides import Kind, Override
 from l2b.notices.watchdog import is_too_old, last_evaluation
-from l2b.policy import Action, Mode, State
+from l2b.policy import Mode, State
 from ratelimits.core import clock
 from ratelimits.core.clock import as_datetime
 from ratelimits.core.redis import RedisUnavailable, request_redis
@@ -51,7 +53,10 @@ class Overview:
         in_control = Q(state=State.CONTROL)
         return self._live.exclude(state=State.NORMAL).aggregate(
             control=Count("pk", filter=in_control),
-            blocking=Count("pk", filter=in_control & Q(terms__mode=Mode.ENFORCE) & ~Q(action=Action.ORDER)),
+            blocking=Count(
+                "pk",
+                filter=in_control & Q(terms__mode=Mode.ENFORCE) & ~Q(action__in=actions.never_controlled()),
+            ),
             warning=Count("pk", filter=~in_control),
             clients_warned=Count("account", filter=~in_control, distinct=True),
         )
@@ -154,9 +159,11 @@ class Overview:
 
     @cached_property
     def unknown_carriers(self) -> dict[str, datetime]:
-        known = set(Carrier.objects.values_list("code", flat=True))
-        return {code: at for code, at in unrecognised.unknown_carriers.latest().items() if code not in known}
+        return unrecognised.carriers_still_unknown()
 
     @cached_property
     def unlisted_paths(self) -> dict[str, datetime]:
-        return unrecognised.unlisted_paths.latest()
+        if not apps.is_installed("l2b.gateway"):
+            return unrecognised.unlisted_paths.latest()
+        paths: dict[str, datetime] = import_string("l2b.gateway.unlisted.still_unlisted")()
+        return paths

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django import forms
 from django.db.models import Q
 
+from l2b.evaluation import actions
 from l2b.evaluation.rules import Rulebook, Ruling, scope_of
 from l2b.models import Carrier, Rule
-from l2b.models.choices import ACTIONS
 from l2b.models.overrides import Override
 from ratelimits.models import Client, Environment
 
@@ -43,7 +43,7 @@ class DimensionForm(forms.Form):
     environment = forms.ChoiceField(choices=Environment.choices)
     client = forms.CharField(widget=forms.TextInput({"placeholder": "Its code"}))
     carrier = forms.ModelChoiceField(Carrier.objects.all(), to_field_name="code", empty_label=None)
-    action = forms.ChoiceField(choices=ACTIONS)
+    action = forms.ChoiceField(choices=actions.choices)
 
     def clean_client(self) -> Client:
         code = self.cleaned_data["client"]

@@ -9,11 +9,12 @@ from django.db.models import F, Max
 
 from l2b.conf import conf
 from l2b.counting import slots
+from l2b.evaluation import actions
 from l2b.evaluation.rules import Rulebook, scope_of
 from l2b.evaluation.trials.history import History
 from l2b.evaluation.trials.timelines import Timeline
 from l2b.models import Dimension, Rule, Snapshot
-from l2b.policy import Action, Standing, State
+from l2b.policy import Standing, State
 from l2b.policy.replay import Change, Replay
 from ratelimits.core.clock import SECONDS_PER_DAY, as_datetime
 
@@ -39,8 +40,10 @@ class Totals(NamedTuple):
     @classmethod
     def of(cls, courses: Iterable[tuple[Dimension, Timeline]]) -> "Totals":
         affected = [(dimension, course) for dimension, course in courses if course.episodes]
-        # CONTROL on ORDER blocks nothing.
-        controlled = [pair for pair in affected if pair[1].controlled and pair[0].action != Action.ORDER]
+        never_controlled = actions.never_controlled()
+        controlled = [
+            pair for pair in affected if pair[1].controlled and pair[0].action not in never_controlled
+        ]
         orders: defaultdict[tuple[int, str], set[int]] = defaultdict(set)
         for dimension, course in controlled:
             orders[dimension.account_id, dimension.carrier].update(

@@ -1,4 +1,5 @@
 # ruff: noqa: RUF001
+from l2b.evaluation import actions
 from l2b.models.dimensions import Reason
 from l2b.policy import Action, Mode, OnMiss, State
 from webhooks.events import Data, Message, Text, event_type
@@ -60,6 +61,9 @@ ONLY_OBSERVED = Text(
     "The rule is not enforced, so no request is blocked.", "该规则未启用管控，不会拦截请求。"
 )
 IN_SHADOW = Text("This is a shadow rule, which the client cannot see.", "这是影子规则，客户不可见。")
+SALES_PASS = Text(
+    "Control blocks no order, payment or cancellation.", "管控不会拦截任何下单、支付或取消请求。"
+)
 ORDERS_PASS = Text("Control on ORDER blocks no order.", "ORDER 处于管控状态时不会拦截任何订单。")
 CACHED_OR_LIVE = Text(
     "A repeated request now gets an earlier result, and only new requests go live.",
@@ -137,6 +141,8 @@ def _effect(data: Data) -> Text:
         return ONLY_OBSERVED
     if data["action"] == Action.ORDER:
         return ORDERS_PASS
+    if actions.is_never_controlled(data["action"]):
+        return SALES_PASS
     if data["state"] == State.WARNING:
         return CONTROL_MAY_FOLLOW
     return CACHED_OR_LIVE if data["onMiss"] == OnMiss.LIVE else CACHED_OR_REJECTED

@@ -3,7 +3,7 @@
 
 from rest_framework.serializers import CharField, ChoiceField, FloatField, IntegerField
 
-from l2b.policy import Action, State
+from l2b.policy import State
 from l2b.sandbox.fields import Body, moment
 from l2b.sandbox.views import Documented
 from l2b.views import UsageView
@@ -32,7 +32,7 @@ class SearchAllowance(Body):
 
 class Dimension(Body):
     carrier = CharField()
-    action = ChoiceField([action.value for action in Action])
+    action = CharField(help_text="Such as `VERIFY`. Each operation names its own.")
     state = ChoiceField([state.value for state in State])
     requests = IntegerField()
     paidOrders = IntegerField()

@@ -16,7 +16,7 @@ from ratelimits.models import Plan, Revision
 
 MOST_PROBLEMS = 50
 # Names that people type in any letter case. Paths and URLs are exact.
-NAMES = ("code", "name")
+NAMES = ("code", "name", "action")
 
 Identity = tuple[str, ...]
 Entries = Mapping[Section, Iterable[Entry]]
@@ -83,6 +83,15 @@ class ChangeSet:
                 user = next(iter(error.protected_objects))
                 problem = f"--prune would remove a {changes.section.name} that {user} still uses."
                 raise InvalidConfiguration([problem]) from None
+        problems = [
+            problem
+            for changes in self.by_model.values()
+            for problem in changes.section.problems_once_written(
+                changes.created, [row for row, _ in changes.updated], self.effects
+            )
+        ]
+        if problems:
+            raise InvalidConfiguration(list(dict.fromkeys(problems))[:MOST_PROBLEMS])
 
     def differences(self) -> Iterator[str]:
         for changes in self.by_model.values():
@@ -145,7 +154,7 @@ class ChangeSet:
                         f"There is no such setting.{values.suggestion(name, section.fields)}"
                     )
                 model_field = section.fields[name]
-                if name in section.secrets or name.endswith("_url"):
+                if name in section.secrets or name.endswith(("_url", "_certificate")):
                     value = values.from_environment(value)
                 if model_field.is_relation:
                     given[name] = self._referred(self.by_model[model_field.related_model], values.text(value))
@@ -176,7 +185,8 @@ def _column(model_field: "Field[Any, Any]", value: Any) -> tuple[str, Any]:
 
 
 def _identity_part(name: str, value: Any) -> str:
-    return str(value).lower() if isinstance(value, Model) or name in NAMES else str(value or "")
+    text = " ".join(str(value or "").split())  # the admin's form ends an expression's lines otherwise
+    return text.lower() if isinstance(value, Model) or name in NAMES else text
 
 
 def _validate(section: Section, row: Model, problems: dict[str, list[str]]) -> None:

@@ -1,13 +1,16 @@
 """The kinds of entry in a configuration file, and the models they stand for."""
 
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from functools import cached_property
+from textwrap import shorten
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.apps import apps
 from django.db.models import Field, Model, QuerySet
 
+from l2b.evaluation import actions
 from ratelimits.models import Environment
 from ratelimits.models.plans import SANDBOX_PLAN
 
@@ -76,17 +79,44 @@ class Section:
         return {}
 
     def shown(self, name: str, value: Any) -> str:
-        return "(hidden)" if name in self.secrets else str(value)
+        if name in self.secrets:
+            return "(hidden)"
+        return shorten(str(value), 200, placeholder="…") if "\n" in str(value) else str(value)
 
     def describe(self, row: Model) -> str:
         named = (self.shown(name, value) for name in self.identity if (value := getattr(row, name)))
         return f"{self.name} {' '.join(named)}"
+
+    def problems_once_written(
+        self, created: list[Any], updated: list[Any], notes: list[str]
+    ) -> Iterable[str]:
+        """Those that show only beside the other entries."""
+        return ()
 
     def may_prune(self, row: Any) -> bool:
         return True
 
     def is_listed_when_absent(self, row: Any) -> bool:
         return True
+
+
+class Upstreams(Section):
+    def problems_once_written(
+        self, created: list[Any], updated: list[Any], notes: list[str]
+    ) -> Iterable[str]:
+        return _conflicts(upstream__in=updated) if updated else ()
+
+
+class Rules(Section):
+    def problems_once_written(
+        self, created: list[Any], updated: list[Any], notes: list[str]
+    ) -> Iterator[str]:
+        known = actions.names() if created else []
+        for action in sorted({rule.action for rule in created} - {"", *known}):
+            if close := get_close_matches(action, known, n=1, cutoff=0.8):
+                yield f"rule: action: No route has the action {action}. Did you mean {close[0]}?"
+            else:
+                notes.append(f"No route has the action {action} yet, so its rule covers no call.")
 
 
 class Plans(Section):
@@ -124,6 +154,14 @@ class Accounts(Section):
 
 
 class Routes(Section):
+    def problems_once_written(
+        self, created: list[Any], updated: list[Any], notes: list[str]
+    ) -> Iterable[str]:
+        return _conflicts(pk__in=[route.pk for route in created + updated]) if created or updated else ()
+
+    def describe(self, row: Model) -> str:
+        return f"route {row}"
+
     def values_of(self, table: dict[str, Any]) -> dict[str, Any]:
         match table.get("search"):
             case str(expression) if expression.strip().lower() not in ("true", "false"):
@@ -168,19 +206,31 @@ class Channels(Section):
         return f"{STORED}{row.pk}@{self.shown('target', row.target)}"
 
 
+def _conflicts(**changed: Any) -> list[str]:
+    from l2b.gateway import conflicts  # the gateway is an optional app
+
+    routes = apps.get_model("l2b_gateway", "Route").objects.select_related("upstream")
+    return [f"route {route}: {problem}" for route, problem in conflicts.of(routes.filter(**changed), routes)]
+
+
 def _is_account(name: str, value: Any) -> bool:
     return name in Environment.values and isinstance(value, dict)
 
 
 # An entry may refer only to the sections before its own.
 SECTIONS = [
-    Section("upstream", "l2b_gateway.Upstream", ("name",), secrets=("live_headers", "sandbox_headers")),
+    Upstreams(
+        "upstream",
+        "l2b_gateway.Upstream",
+        ("name",),
+        secrets=("live_headers", "sandbox_headers", "client_certificate"),
+    ),
     Section("carrier", "l2b.Carrier", ("code",)),
     Plans("plan", "l2b_ratelimits.Plan", ("name",)),
     Clients("client", "l2b_ratelimits.Client", ("code",), secrets=("upstream_headers",)),
     Accounts("account", "l2b_ratelimits.Account", ("client", "environment"), secrets=("upstream_headers",)),
-    Section("rule", "l2b.Rule", ("environment", "client", "carrier", "action")),
-    Routes("route", "l2b_gateway.Route", ("method", "path")),
+    Rules("rule", "l2b.Rule", ("environment", "client", "carrier", "action")),
+    Routes("route", "l2b_gateway.Route", ("method", "path", "when")),
     Channels(
         "channel", "l2b_webhooks.Channel", ("client", "environment", "kind", "target"), ("target", "secret")
     ),

@@ -1,6 +1,6 @@
 import pytest
 
-from l2b.gateway.models import METHODS
+from l2b.gateway.models import METHODS, Route
 from l2b.transfer import config
 from ratelimits.core import config_cache
 from tests.support.api import l2b, set_limits
@@ -10,6 +10,7 @@ from tests.support.wire import RawUpstream
 @pytest.fixture
 def presets(api, upstream):
     """Both presets, in place of the example's routes."""
+    Route.objects.all().delete()
     for name in ("atlas", "rest"):
         l2b("apply", "--preset", name, "--upstream", upstream.url, "--identity", "header")
     config_cache.poll()

@@ -1,14 +1,16 @@
-"""JMESPath expressions, which say where in a request or a response a fact is."""
+"""JMESPath, with a quick way through the shapes that routes really use."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import jmespath
-from django.core.exceptions import ValidationError
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
+
+from l2b.expressions.base import Expression, fault
 
 Node = Any  # the library's syntax tree, made of dicts
 
@@ -17,23 +19,35 @@ WHOLE_DOCUMENT = "@"
 _interpreter = TreeInterpreter()
 
 
-class Expression:
-    __slots__ = ("_alternatives", "_comparison", "body_fields", "names", "roots", "search")
-
+class JMESPath(Expression):
     def __init__(self, source: str) -> None:
-        tree = jmespath.compile(source).parsed
+        self.source = source
+        self._tree = tree = jmespath.compile(source).parsed
         roots = _roots(tree)
-        # From a document to the expression's value, which is None where it does not apply.
         self.search = _compile(tree)
-        # Every field that it names, and the top-level ones that it starts from, or None if it needs all.
         self.names = frozenset(node["value"] for node in _nodes(tree) if node["type"] == "field")
         self.roots = None if WHOLE_DOCUMENT in roots else frozenset(roots)
-        self.body_fields = frozenset(name for node in _nodes(tree) for name in _fields_of_body(node))
         self._comparison = _comparison(tree)
         self._alternatives = [
             partial(_follow_loosely, steps) if (steps := _plain_path(node)) else _compile(node)
             for node in _alternatives(tree)
         ]
+
+    def fields_of(self, part: str) -> frozenset[str]:
+        return frozenset(name for node in _nodes(self._tree) for name in _fields_of(part, node))
+
+    def holds(self, document: Any) -> bool:
+        """Truth as JMESPath has it, where zero is true."""
+        value = self.search(document)
+        return bool(value) or (value == 0 and value is not False)
+
+    def items(self, document: Any) -> list[Any]:
+        value = self.search(document)
+        return value if type(value) is list else [] if value is None else [value]
+
+    def candidates(self, document: Any) -> list[Any]:
+        """The value of each side of `a || b`, since an upstream that is sent both may prefer either."""
+        return [find(document) for find in self._alternatives]
 
     def applies_to(self, document: Any) -> bool:
         """False where it is `field == value`, and the document has no such field of that type."""
@@ -42,39 +56,38 @@ class Expression:
         steps, types = self._comparison
         return type(_follow(steps, document)) in types
 
-    def candidates(self, document: Any) -> list[Any]:
-        """The value of each side of `a || b`, since an upstream that is sent both may prefer either."""
-        return [find(document) for find in self._alternatives]
 
-
-def is_true(value: Any) -> bool:
-    """Truth as JMESPath has it, where zero is true."""
-    return bool(value) or (value == 0 and value is not False)
-
-
-def validate_expression(source: str) -> None:
+def validate(source: str, offered: Sequence[str]) -> None:
     try:
         tree = jmespath.compile(source).parsed
-    except JMESPathError as error:
-        raise ValidationError(f"This is not JMESPath: {str(error).splitlines()[0].rstrip(':')}.") from None
+    except (JMESPathError, RecursionError) as error:
+        position = getattr(error, "lexer_position", getattr(error, "lex_position", 0))
+        hint = " For XPath, set the route's format to xml." if "/" in source else ""
+        raise fault(source, position, f"this is not JMESPath.{hint}") from None
     for node in _nodes(tree):
-        if node["type"] == "function_expression":
-            _check_call(node["value"], len(node["children"]))
-
-
-def check_roots(source: str, offered: Sequence[str]) -> None:
-    """Refuse a valid expression that starts from a name it will never be given."""
-    for name in _roots(jmespath.compile(source).parsed):
+        if node["type"] == "function_expression" and (problem := _wrong_call(node)):
+            raise fault(source, _position_of(node["value"], source), problem)
+    # One that forgets `body.` would find nothing, and so switch control off without a word.
+    for name in _roots(tree) if offered else ():
         if name not in (*offered, WHOLE_DOCUMENT):
-            raise ValidationError(f"It starts from one of {', '.join(offered)}. Did you mean body.{name}?")
+            problem = f"it starts from one of {', '.join(offered)}. Did you mean body.{name}?"
+            raise fault(source, _position_of(name, source), problem)
 
 
-def _check_call(name: str, given: int) -> None:
+def _wrong_call(node: Node) -> str:
+    name, given = node["value"], len(node["children"])
     if name not in Functions.FUNCTION_TABLE:
-        raise ValidationError(f"JMESPath has no function “{name}”.")
+        return f"JMESPath has no function “{name}”."
     parameters = Functions.FUNCTION_TABLE[name]["signature"]
     if given < len(parameters) or (given > len(parameters) and not parameters[-1].get("variadic")):
-        raise ValidationError(f"{name}() takes {len(parameters)} argument(s), not {given}.")
+        return f"{name}() takes {len(parameters)} argument(s), not {given}."
+    return ""
+
+
+def _position_of(name: str, source: str) -> int:
+    """The syntax tree keeps no positions."""
+    found = re.search(rf"(?<![\w.']){re.escape(str(name))}(?!\w)", source)
+    return found.start() if found else 0
 
 
 def _nodes(tree: Node) -> list[Node]:
@@ -95,9 +108,9 @@ def _roots(node: Node) -> list[str]:
     return [name for child in node["children"][: 1 if is_chain else None] for name in _roots(child)]
 
 
-def _fields_of_body(node: Node) -> list[str]:
-    is_in_body = node["type"] == "subexpression" and _plain_path(node["children"][0]) == ["body"]
-    return _roots(node["children"][1]) if is_in_body else []
+def _fields_of(part: str, node: Node) -> list[str]:
+    is_in_part = node["type"] == "subexpression" and _plain_path(node["children"][0]) == [part]
+    return _roots(node["children"][1]) if is_in_part else []
 
 
 def _comparison(node: Node) -> tuple[list[str | int], tuple[type, ...]] | None:
