@@ -11,7 +11,7 @@ from l2b.bookings.events import BookingEvent, Kind
 from l2b.gate.carriers import well_formed
 from l2b.gate.claims import Claim
 from l2b.gate.needs import Database, Steps
-from l2b.gate.values import Admitted, Call, Ending, Hold, Sale
+from l2b.gate.values import Admitted, Call, Ending, Facts, Hold, Sale
 
 logger = logging.getLogger("l2b.ledger")
 
@@ -19,7 +19,7 @@ logger = logging.getLogger("l2b.ledger")
 def note_payment(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[None]:
     """Before the call goes on, so that a payment whose answer is lost is not forgotten."""
     account_id, facts = call.caller.account_id, admitted.facts
-    named = next(filter(None, map(well_formed, facts.unknown_carriers)), "")
+    named = named_carrier(facts)
     if call.endpoint.cancellation:
         held.append(Cancellation(account_id))
     if call.endpoint.booking:
@@ -70,10 +70,19 @@ class Attempt:
             logger.error("A payment succeeded, but its route's `booking` expression found no reference.")
         # Until a payment succeeds, its attempts find one another by what their requests said.
         reference = sale.paid if kind is Kind.BOOKED else self.start.reference or sale.paid
-        found = ending.findings.carrier if ending.findings else ""
-        carrier = found or self.start.carrier or sale.carrier or self.unknown_carrier
+        carrier = paid_carrier(ending, self.start.carrier, self.unknown_carrier)
         end = self.start._replace(kind=kind, reference=reference, carrier=carrier, at=time.time())
         yield Database(partial(events.report, end, after_backlog=self.is_waiting))
+
+
+def named_carrier(facts: Facts) -> str:
+    """The one that the request names, where that is not in the table."""
+    return next(filter(None, map(well_formed, facts.unknown_carriers)), "")
+
+
+def paid_carrier(ending: Ending, followed: str, named: str) -> str:
+    found = ending.findings.carrier if ending.findings else ""
+    return found or followed or ending.sale.carrier or named
 
 
 def outcome_of(sale: Sale, succeeded: bool, asked_for: str) -> Kind:

@@ -30,6 +30,10 @@ def refusal(method: str, raw_path: str) -> Refusal:
     unrecognised.unlisted_paths.note(
         f"{method} {raw_path if '%2f' in raw_path.lower() else unquote(raw_path)}"
     )
+    return refusal_at(raw_path)
+
+
+def refusal_at(raw_path: str) -> Refusal:
     if methods := list(routes.current.methods_of(raw_path)):
         return Refusal(Error.METHOD_NOT_ALLOWED, f"Use {' or '.join(methods)} on this path.", allow=methods)
     return Refusal(Error.NOT_FOUND, "There is no such endpoint. Check the path's spelling.")
