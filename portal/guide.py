@@ -197,6 +197,12 @@ CHANGELOG = [
             _("A client with very many calls in flight, or unread responses, may get 429."),
             _("After any 429, a retry with the same `Idempotency-Key` runs."),
             _("In `RateLimit`, `t` is the number of seconds until more calls are allowed."),
+            _("A bearer key may also be sent as the password of HTTP Basic, with any name."),
+            _("An `action` may be any upper-case name, in `GET /v1/usage` and in webhooks."),
+            _(
+                "`GET /v1/schema` and the API reference list every endpoint of this site, and say which "
+                "keys each takes."
+            ),
         ],
     ),
     Section(

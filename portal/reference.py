@@ -17,22 +17,48 @@ class Field(NamedTuple):
 class Document:
     def __init__(self, openapi: Node) -> None:
         self.openapi = openapi
-        self.operations: dict[str, Node] = {
-            operation["operationId"]: operation | {"method": method.upper(), "path": path}
-            for path, methods in openapi["paths"].items()
-            for method, operation in methods.items()
-        }
+        self.operations: dict[str, Node] = {}
+        for methods in openapi["paths"].values():
+            for entry in methods.values():
+                for operation in entry.get("x-l2b-operations", [entry]):
+                    # A route for any method has an entry under each, and is shown once.
+                    route = operation["x-l2b-route"]
+                    self.operations.setdefault(
+                        route["id"], operation | route | {"is_shared": operation is not entry}
+                    )
 
     def by_tag(self) -> dict[str, list[Node]]:
-        groups: dict[str, list[Node]] = {}
+        groups: dict[str, list[Node]] = {tag["name"]: [] for tag in self.openapi["tags"]}
         for operation in self.operations.values():
-            groups.setdefault(operation["tags"][0], []).append(operation)
-        return groups
+            groups[operation["tags"][0]].append(operation)
+        return {tag: operations for tag, operations in groups.items() if operations}
+
+    def facts(self, operation: Node) -> list[str]:
+        return [line.removeprefix("- ") for line in operation["description"].splitlines()]
 
     def parameters(self, operation: Node) -> list[Field]:
         return [
-            Field(each["name"], each["in"], each.get("required", False), each.get("description", ""), [])
+            Field(
+                each["name"],
+                each["in"],
+                each.get("required", False),
+                each.get("description", ""),
+                each["schema"].get("enum", []),
+            )
             for each in map(self._resolved, operation.get("parameters", []))
+        ]
+
+    def responses(self, operation: Node) -> dict[str, Node]:
+        """In order of status, so the first is the success."""
+        return {status: self._resolved(each) for status, each in sorted(operation["responses"].items())}
+
+    def headers(self, operation: Node) -> list[Field]:
+        """Those of any of its responses."""
+        found = {
+            name: each for one in self.responses(operation).values() for name, each in one["headers"].items()
+        }
+        return [
+            Field(name, "", False, self._resolved(each)["description"], []) for name, each in found.items()
         ]
 
     def body(self, message: Node) -> list[Field]:

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from django.apps import apps
 from django.http import Http404
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
+from l2b.schema.document import openapi
 from portal import guide
 from portal.reference import Document
 from portal.views.base import Page
@@ -34,24 +33,16 @@ class Changelog(Page):
         return {"parts": guide.CHANGELOG}
 
 
-def _document() -> Document | None:
-    """The schema comes with the sandbox app, which a host project may leave out."""
-    return (
-        Document(import_string("l2b.sandbox.schema.openapi")()) if apps.is_installed("l2b.sandbox") else None
-    )
-
-
 class Reference(Page):
     template_name = "portal/reference.html"
     section = "reference"
     title = _("API reference")
 
     def content(self) -> dict[str, Any]:
-        if (document := _document()) is None:
-            return {}
+        document = Document(openapi())
         return {
             "introduction": document.openapi["info"]["description"].split("\n\n"),
-            "groups": document.by_tag(),
+            "groups": list(document.by_tag().items()),
         }
 
 
@@ -60,17 +51,21 @@ class Operation(Page):
     section = "reference"
 
     def content(self) -> dict[str, Any]:
-        document = _document()
-        if document is None or (operation := document.operations.get(self.kwargs["operation"])) is None:
+        document = Document(openapi())
+        if (operation := document.operations.get(self.kwargs["operation"])) is None:
             raise Http404
-        self.title = f"{operation['method']} {operation['path']}"
-        responses = sorted(operation["responses"].items())
+        method = _("ANY") if operation["method"] == "*" else operation["method"]
+        self.title = f"{method} {operation['path']}"
+        responses = document.responses(operation)
+        success = document.body(next(iter(responses.values()))) if operation["hasBodies"] else []
         return {
             "operation": operation,
+            "facts": document.facts(operation),
             "tables": [
                 (_("Parameters"), document.parameters(operation), True),
                 (_("Request body"), document.body(operation.get("requestBody", {})), True),
-                (_("Response body"), document.body(responses[0][1]), False),
+                (_("Response body"), success, False),
+                (_("Response headers"), document.headers(operation), False),
             ],
-            "responses": responses,
+            "responses": responses.items(),
         }

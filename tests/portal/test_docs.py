@@ -1,8 +1,11 @@
+import re
 from pathlib import Path
 
+from l2b.gateway.models import Route
 from portal.guide import GUIDE
 from ratelimits.errors import Error
 from tests.portal.people import words
+from tests.support.schema import add_routes, apply_presets
 
 PARTNERS_MD = Path(__file__).parents[2] / "docs" / "partners.md"
 
@@ -28,14 +31,34 @@ def test_the_guide_explains_every_429(viewer):
     assert all(error.code in page for error in Error if error.http_status == 429)
 
 
-def test_the_reference_has_a_page_for_every_operation_of_the_schema(viewer, client):
-    index = viewer.get("reference").text
-    for path, methods in client.get("/v1/schema").json()["paths"].items():
-        for method, operation in methods.items():
-            assert viewer.url("operation", operation["operationId"]) in index
-            page = viewer.read("operation", operation["operationId"])
-            assert f"{method.upper()} {path}" in page
-            assert "Response body" in page
+def test_the_reference_lists_each_route_once_and_has_a_page_for_it(viewer, upstream):
+    apply_presets(upstream.url)
+    add_routes({"method": "*", "path": "/files/*"})
+    links = re.findall(r'href="([^"]*/reference/[^"]+)"', viewer.get("reference").text)
+    pages = [words(viewer.http.get(link)) for link in links]
+    routed = [page for page in pages if "Sandbox only" not in page]
+    assert len(links) == len(set(links))
+    assert len(routed) == Route.objects.count() + 1  # and /v1/usage
+    for route in Route.objects.all():
+        heading = f"{route.method.replace('*', 'ANY')} {route.path} {route.summary}"
+        assert any(heading in page for page in pages), heading
+
+
+def test_the_reference_marks_what_takes_one_kind_of_key(viewer):
+    add_routes({"path": "/soap", "format": "xml", "summary": "Ping"})
+    page = viewer.read("reference")
+    assert "POST /soap Ping XML live only" in page
+    assert re.search(r"POST /v1/hotels/search [^/]+ sandbox only", page)
+
+
+def test_what_ops_wrote_stays_text(viewer):
+    markup = "<img src=x onerror=alert(1)>"
+    add_routes({"path": "/odd/a&amp", "summary": f"`{markup}`", "scope": f"`{markup}"})
+    index = viewer.get("reference")
+    page = viewer.http.get(re.search(r'href="([^"]*postOdd[^"]+)"', index.text)[1])
+    for response in (index, page):
+        assert "<img src=x" not in response.text
+        assert f"/odd/a&amp `{markup}`" in words(response)
 
 
 def test_an_operation_lists_its_parameters_nested_fields_and_errors(viewer):
@@ -45,6 +68,8 @@ def test_an_operation_lists_its_parameters_nested_fields_and_errors(viewer):
     assert "409 idempotency_key_reused" in page
 
 
-def test_without_the_sandbox_app_the_reference_says_so(viewer, settings):
+def test_without_the_sandbox_app_the_reference_still_has_the_routes(viewer, settings):
     settings.INSTALLED_APPS = [app for app in settings.INSTALLED_APPS if app != "l2b.sandbox"]
-    assert "publishes no schema" in viewer.read("reference")
+    page = viewer.read("reference")
+    assert "/verify.do" in page
+    assert "/v1/hotels/search" not in page

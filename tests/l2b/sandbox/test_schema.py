@@ -10,10 +10,11 @@ from schemathesis.specs.openapi import checks
 
 from l2b.sandbox import tasks
 from l2b.sandbox.failures import Failure
-from l2b.sandbox.schema import openapi
+from l2b.schema.document import openapi
 from ratelimits.errors import Error
 from tests.l2b.sandbox.partner import ANN, CONTACT, atlas_trip, stay, trip
 from tests.support.api import configure
+from tests.support.schema import response_of
 
 CHECKS = [
     not_a_server_error,
@@ -41,12 +42,13 @@ def test_another_method_gets_the_standard_error():
 
 
 def test_it_lists_every_error_and_way_to_authenticate():
-    described = " ".join(each["description"] for op in operations() for each in op["responses"].values())
+    described = " ".join(each["description"] for each in openapi()["components"]["responses"].values())
     assert [
         each.code for each in (*Error, *Failure) if f"`{each.code}` ({each.status})" not in described
     ] == []
     assert [list(way) for way in openapi()["security"]] == [
         ["bearer"],
+        ["basic"],
         ["x-atlas-client-secret"],
         ["X-Key-Id", "X-Timestamp", "X-Nonce", "X-Signature"],
     ]
@@ -106,9 +108,9 @@ def test_every_success_is_as_documented(schema, sandbox, clock):
         response = case.call_and_validate(checks=CHECKS)
         assert (response.status_code < 300, "code" in response.json()) == (True, False), response.text
         ours = {name for name in response.headers if name.startswith(("x-l2b", "ratelimit", "idempotent"))}
-        assert ours <= {
-            name.lower() for name in documented["responses"][str(response.status_code)]["headers"]
-        }
+        assert ours <= set(
+            map(str.lower, response_of(openapi(), documented, response.status_code)["headers"])
+        )
     assert len(response.json()["dimensions"]) == 6
 
 

@@ -6,6 +6,12 @@ from ratelimits.conf import conf
 
 Json = dict[str, Any]
 
+JSON = "application/json"
+MEDIA_TYPES: dict[str, tuple[str, ...]] = {
+    "json": (JSON,),
+    "xml": ("application/xml", "text/xml", "application/soap+xml"),
+}
+
 SIGNATURE = {
     "X-Key-Id": "The `<id>` in a signing key, which reads `{prefix}_sbx_<id>_<secret>`.",
     "X-Timestamp": "Unix seconds, within 300 of the server's clock.",
@@ -23,7 +29,7 @@ HEADERS: dict[str, tuple[Json, str]] = {
     "RateLimit": (TEXT, 'What is left of each limit, as in draft 10 of the field: `"burst";r=3;t=1`.'),
     "RateLimit-Policy": (TEXT, 'The key\'s limits: `"burst";q=5;w=3, "daily";q=2000;w=86400`.'),
     "Retry-After": ({"type": "integer", "minimum": 1}, "Whole seconds to wait before trying again."),
-    "WWW-Authenticate": (TEXT, "`Bearer`."),
+    "WWW-Authenticate": (TEXT, "`Bearer`, and for an XML API `Basic` too."),
     "Allow": (TEXT, "The methods that this path takes."),
     "X-Request-Id": (TEXT, "On a call that was forwarded to a supplier. Quote it when you ask for help."),
     "Idempotent-Replayed": (TEXT | {"enum": ["true"]}, "This is the stored answer to an earlier call."),
@@ -49,19 +55,28 @@ ERROR = {
 }
 
 
-def shared() -> Json:
-    schemes: Json = {"bearer": {"type": "http", "scheme": "bearer", "description": "A bearer key."}}
+def shared(schemas: Json) -> Json:
+    schemes: Json = {
+        "bearer": {"type": "http", "scheme": "bearer", "description": "A bearer key."},
+        "basic": {
+            "type": "http",
+            "scheme": "basic",
+            "description": "Any name, and a bearer key as its password.",
+        },
+    }
     described = dict.fromkeys(conf.key_headers, "A bearer key, in a header of its own.") | SIGNATURE
     for name, description in described.items():
         description = description.format(prefix=conf.key_prefix)
         schemes[name] = {"type": "apiKey", "in": "header", "name": name, "description": description}
     headers = {name: {"schema": schema, "description": text} for name, (schema, text) in HEADERS.items()}
-    return {"securitySchemes": schemes, "headers": headers, "schemas": {"Error": ERROR}}
+    return {"securitySchemes": schemes, "headers": headers, "schemas": schemas | {"Error": ERROR}}
 
 
 def security() -> list[Json]:
     """Any one of these. A signature takes all four of its headers."""
-    return [{name: [] for name in names} for names in (["bearer"], *zip(conf.key_headers), SIGNATURE)]
+    return [
+        {name: [] for name in names} for names in (["bearer"], ["basic"], *zip(conf.key_headers), SIGNATURE)
+    ]
 
 
 def reference(kind: str, name: str) -> Json:

@@ -1,11 +1,17 @@
 # ruff: noqa: N815 - fields are named as they are in JSON
 """What /v1/usage answers."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
+from django.urls import NoReverseMatch, get_script_prefix, reverse
 from rest_framework.serializers import CharField, ChoiceField, FloatField, IntegerField
 
 from l2b.policy import State
 from l2b.sandbox.fields import Body, moment
-from l2b.sandbox.views import Documented
+from l2b.schema.bodies import Bodies
+from l2b.schema.groups import ACCOUNT
+from l2b.schema.operations import Keys, Operation
 from l2b.views import UsageView
 from ratelimits.models import Environment
 
@@ -52,7 +58,21 @@ class Usage(Body):
     dimensions = Dimension(many=True, help_text="As last evaluated, worst first.")
 
 
-class ReadUsage(UsageView, Documented):
-    """Read your quota, search allowance and ratios."""
+class ReadUsage(UsageView):
+    takes = takes_query = None
+    gives, succeeds_with = Usage, (200,)
 
-    group, gives = "Account", Usage
+
+def operations() -> Iterator[Operation]:
+    """A host project may leave it out, or mount it anywhere."""
+    with suppress(NoReverseMatch):
+        yield Operation(
+            "GET",
+            reverse("l2b:usage").replace(get_script_prefix(), "/", 1),
+            UsageView.l2b_endpoint,
+            Keys.BOTH,
+            summary="Read your quota, search allowance and ratios.",
+            group=ACCOUNT,
+            name="readUsage",
+            bodies=Bodies.of(ReadUsage, "GET", failures={}),
+        )
