@@ -1,14 +1,21 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models
 from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
+from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
 from l2b.gateway import conflicts, unlisted
 from l2b.gateway.differences import from_presets
-from l2b.gateway.models import Route, Upstream
+from l2b.gateway.explain.explanations import explain
+from l2b.gateway.explain.forms import ExplainForm
+from l2b.gateway.models import ANY_METHOD, Route, Upstream
 from ratelimits.admin.secrets import HidesSecrets, KeepsSecretsForm
 
 
@@ -54,6 +61,7 @@ class RouteAdmin(admin.ModelAdmin[Route]):
     list_filter = ["upstream", "action"]
     search_fields = ["path", "summary", "when"]
     change_list_template = "l2b/admin/route_list.html"
+    change_form_template = "l2b/admin/route_form.html"
     formfield_overrides = {models.TextField: {"widget": forms.Textarea({"rows": 2, "cols": 80})}}
     fieldsets = [
         (
@@ -91,3 +99,27 @@ class RouteAdmin(admin.ModelAdmin[Route]):
             "differences": from_presets(),
         }
         return super().changelist_view(request, seen)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.explain_view)
+        return [path("explain/", view, name="l2b_gateway_route_explain"), *super().get_urls()]
+
+    # A report of an error must not carry the pasted text either.
+    @method_decorator([sensitive_post_parameters(), sensitive_variables()])
+    def explain_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        form = ExplainForm(request.POST if request.method == "POST" else None)
+        if route_path := request.GET.get("path"):
+            method = request.GET.get("method", ANY_METHOD).replace(ANY_METHOD, "POST")
+            form.initial["request"] = f"{method} {route_path.removesuffix('*')}\n\n"
+        request.current_app = self.admin_site.name
+        context = self.admin_site.each_context(request) | {
+            "title": "Explain a call",
+            "opts": self.opts,
+            "form": form,
+            "most_bytes": settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        }
+        if form.is_valid():
+            context["explanation"] = explain(form.cleaned_data["request"], form.cleaned_data["response"])
+        return TemplateResponse(request, "l2b/admin/explain.html", context)
