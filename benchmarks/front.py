@@ -87,8 +87,9 @@ class Front:
             | {"rule": [{"limit": 10**7, "base_orders": 100, "mode": "enforce"}]}
         )
 
-    def reply(self, name, body):
-        (self.folder / "replies" / f"{name}.gz").write_bytes(gzip.compress(body, 6))
+    def reply(self, name, body, is_gzipped=True):
+        name, body = (f"{name}.gz", gzip.compress(body, 6)) if is_gzipped else (name, body)
+        (self.folder / "replies" / name).write_bytes(body)
 
     def key(self, client, environment="live", **limits):
         from l2b.transfer import config

@@ -18,10 +18,10 @@ server {
 }"""
 
 
-def rate(script, url, key, callers, seconds):
+def rate(script, url, key, callers, seconds, content_type="application/json"):
     headers = [
         f"Authorization: Bearer {key}",
-        "Content-Type: application/json",
+        f"Content-Type: {content_type}",
         "Accept-Encoding: gzip",
         "Accept: */*",
     ]

@@ -111,6 +111,8 @@ class Query(threading.local):
 
 
 def validate(source: str, offered: Sequence[str]) -> None:
+    if unprintable := xml.UNPRINTABLE.search(source):
+        raise fault(source, unprintable.start(), "XPath cannot hold a control character.")
     for start, end in _parts(source):
         part = source[start:end]
         tokens = list(tokens_of(part))

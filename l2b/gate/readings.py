@@ -111,9 +111,16 @@ class Reader:
         return filled
 
     def _refuse_nesting(self, form: list[tuple[str, str]]) -> None:
-        for key, _ in form:
+        """In segments[0][carrier]=VJ, or in data={"carrier": "VJ"}, expressions would find nothing."""
+        for key, value in form:
             root, *nested = NESTING.split(key, 1)
-            if nested and (name := self._body_fields.get(fold(root))):
+            name = self._body_fields.get(fold(root))
+            if value.lstrip().startswith(("{", "[")):
+                nested, inside = [value], fold(value)
+                name = name or next(
+                    (each for like, each in self._body_fields.items() if like in inside), None
+                )
+            if nested and name:
                 message = (
                     f"This endpoint does not read '{name}' from nested form fields. Send application/json."
                 )

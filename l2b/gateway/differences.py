@@ -11,6 +11,8 @@ from l2b import presets
 from l2b.gateway.models import Route
 from l2b.models.route_settings import EXPRESSIONS
 
+# What decides how a call is counted, unlike the settings that are each site's own to choose.
+COUNTING = [name for name in EXPRESSIONS if name != "credential"]
 UPSTREAM_SECRETS = ("upstream__live_headers", "upstream__sandbox_headers", "upstream__client_certificate")
 
 
@@ -32,8 +34,7 @@ def from_presets() -> list[Difference]:
             # A file gives the expression as `search`, but the admin's form has a field for it.
             wanted["search_when"] = wanted["search"] if isinstance(wanted.get("search"), str) else ""
             alike = stored[wanted["method"], wanted["path"], _tidy(wanted.get("when", ""))]
-            # What decides how a call is counted, unlike the settings that are each site's own to choose.
-            for route, name in product(alike, EXPRESSIONS):
+            for route, name in product(alike, COUNTING):
                 own, recommended = _tidy(getattr(route, name)), _tidy(wanted.get(name, ""))
                 if recommended and own != recommended:
                     differences.append(Difference(route, preset, name, own, recommended))

@@ -102,8 +102,14 @@ RULE = "[[rule]]\n"
         (RULE + 'mode = "on"', "mode: “on” is not one of shadow, observe, enforce."),
         (RULE + 'carrier = "XX"', "rule 1 (XX): carrier: There is no carrier “XX”."),
         (RULE + RULE, "It repeats rule 1"),
-        (ROUTE + 'path = "/a"\nsuccess = "a =="', "route 1 (POST /a): success: This is not JMESPath"),
-        (ROUTE + 'path = "/a"\nsuccess = "nope(a)"', "success: JMESPath has no function “nope”."),
+        (
+            ROUTE + 'path = "/a"\nsuccess = "a =="',
+            "route 1 (POST /a): success: Position 5, at its end: this is not JMESPath",
+        ),
+        (
+            ROUTE + 'path = "/a"\nsuccess = "nope(a)"',
+            "success: Position 1, at “nope(a)”: JMESPath has no function “nope”.",
+        ),
         (ROUTE + 'path = "/admin/x"', "path: L2B serves this path itself."),
         (ROUTE + 'path = "/a/{b}c"', "path: “{b}c” must be plain text"),
         ('[[route]]\nmethod = "GET"\npath = "/a"', "upstream: It is required."),

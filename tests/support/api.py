@@ -4,6 +4,7 @@ from pathlib import Path
 
 from django.core.management import call_command
 
+from l2b.models import Booking
 from l2b.transfer import config
 from ratelimits.core import config_cache
 from ratelimits.issuing import issue_key
@@ -101,3 +102,23 @@ def l2b_headers(response):
 
 def statuses(responses):
     return [response.status_code for response in responses]
+
+
+def mount(preset, url, *options, identity="forward"):
+    """Apply a preset, and let this process's copy of the configuration catch up."""
+    printed = l2b("apply", "--preset", preset, "--upstream", url, "--identity", identity, *options)
+    config_cache.poll()
+    return printed
+
+
+def add_routes(*routes, **upstream):
+    """POST routes to the example's upstream, whose own settings may change too."""
+    routes = [{"method": "POST", "upstream": "supplier"} | route for route in routes]
+    config.apply({"upstream": [{"name": "supplier"} | upstream], "route": routes})
+    config_cache.poll()
+
+
+def ledger():
+    """Each booking's reference and carrier, and whether it still counts."""
+    rows = Booking.objects.order_by("pk").values_list("reference", "carrier", "cancelled_at", "voided_at")
+    return [(reference, carrier, not any(ends)) for reference, carrier, *ends in rows]

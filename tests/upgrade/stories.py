@@ -7,7 +7,7 @@ from django.utils import timezone
 from l2b import overrides, retention, statements
 from portal.models import Invitation, Membership
 from ratelimits.models.requests import PartnerRequest
-from tests.support.api import Api, configure, l2b, set_rule
+from tests.support.api import Api, add_routes, configure, l2b, set_rule
 from tests.support.upstream import HANG_UP, Reply, Upstream
 from webhooks.dispatcher import deliver_due
 
@@ -35,6 +35,12 @@ def live_a_little(api, clock, upstream, settings, user):
         clock.evaluate(2)
         deliver_due()
 
+    add_routes(
+        {"path": "/order.do", "order": "response.orderNo"},
+        {"path": "/login", "login": "serial"},
+        identity="forward",
+    )
+    api.post("/login", {})
     api.post("/order.do", {"sessionId": "VJ-2"}, headers={"Idempotency-Key": "answered"})
     upstream.reply = HANG_UP
     api.post("/order.do", {"sessionId": "VJ-1"}, headers={"Idempotency-Key": LOST_ORDER})

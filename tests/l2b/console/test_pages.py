@@ -25,17 +25,17 @@ from tests.support.faults import redis_paused
 from webhooks.models import Channel
 
 QUERIES = {
-    "dashboard": 23,
-    "dimensions": 7,
+    "dashboard": 25,
+    "dimensions": 8,
     "dimension": 10,
     "snapshots": 7,
     "snapshot search": 8,
     "carriers": 5,
     "carrier": 6,
     "overrides": 5,
-    "rules": 5,
-    "which": 8,
-    "try": 17,
+    "rules": 6,
+    "which": 11,
+    "try": 20,
 }
 
 

@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 from asgiref.sync import async_to_sync
-from django.core.exceptions import ImproperlyConfigured
+from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.db import connection, transaction
 from django.http import Http404, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.test import AsyncClient, Client, RequestFactory
@@ -406,10 +406,10 @@ def test_an_unmarked_asynchronous_view_is_still_cancelled_and_still_sets_the_lan
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"action": "VERYFY"}, {"idempotency": True}, {"carrier": "body.["}], ids=str
+    "wrong", [{"action": "very fy"}, {"idempotency": True}, {"carrier": "body.["}], ids=str
 )
 def test_a_wrong_mark_fails_at_import(wrong):
-    with pytest.raises(ValueError, match=r"VERYFY|idempotency must be|body\.\["):
+    with pytest.raises((ValueError, ValidationError), match=r"very fy|idempotency must be|Position 7"):
         protect(**wrong)
 
 

@@ -139,14 +139,14 @@ def test_the_wrong_method_is_405(api):
     ("body", "content_type", "encoding", "status"),
     [
         (b"{", "application/json", "", 400),
-        (b"a=1", "application/x-www-form-urlencoded", "", 415),
+        (b'data={"routingIdentifier":"VJ-1"}', "application/x-www-form-urlencoded", "", 415),
         (b"[" * 65 + b"]" * 65, "application/json", "", 400),
         (b" " * (2**21 + 1), "application/json", "", 413),
         (gzip.compress(b" " * (2**21 + 1)), "application/json", "gzip", 413),
         (b"{}", "application/json", "gzip", 400),
         (b"{}", "application/json", "br", 415),
     ],
-    ids=["broken", "form", "deep", "large", "large once unpacked", "not gzip", "other encoding"],
+    ids=["broken", "JSON in a form", "deep", "large", "large once unpacked", "not gzip", "other encoding"],
 )
 def test_a_body_that_the_route_cannot_read_is_refused(api, upstream, body, content_type, encoding, status):
     response = api.http.post(

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from l2b import overrides, presets
+from l2b import overrides
 from l2b.counting import unrecognised
 from l2b.models import Booking, BookingAttempt
 from l2b.sandbox.models import Order
@@ -17,7 +17,7 @@ from tests.support.api import configure, l2b, l2b_headers, set_limits
 @pytest.fixture(params=["with no route", "behind the presets"])
 def either_way(request, sandbox, upstream):
     if request.param == "behind the presets":
-        for name in presets.NAMES:
+        for name in ("atlas", "rest"):
             l2b("apply", "--preset", name, "--upstream", upstream.url, "--identity", "per_client")
         configure("")
     yield

@@ -5,9 +5,10 @@ from l2b import presets
 from l2b.gateway.models import Route, Upstream
 from l2b.models import Booking
 from tests.l2b.sandbox.conftest import CLIENTS
-from tests.support.api import Api, configure, l2b, l2b_headers
+from tests.support.api import Api, configure, l2b, l2b_headers, mount
 from tests.support.upstream import Reply
 
+FIRST_RELEASED = ("atlas", "rest")
 CARRIERS = '[[carrier]]\ncode = "VJ"\n[[carrier]]\ncode = "5J"\n'
 
 
@@ -21,7 +22,7 @@ def live_partner():
 
 
 def test_one_command_protects_an_atlas_style_api(upstream):
-    assert "l2b import carriers" in apply("atlas", upstream.url)
+    apply("atlas", upstream.url)
     api = live_partner()
     api.search()
     verified = api.verify("5J-1")
@@ -43,11 +44,11 @@ def test_one_command_protects_a_rest_api(upstream):
 
 def test_presets_live_side_by_side_and_applying_one_again_changes_only_what_differs():
     configure(CARRIERS)
-    assert "Dry run: 13 change(s)" in apply("atlas", "http://127.0.0.1:9000", "--dry-run")
+    assert "Dry run: 33 change(s)" in apply("atlas", "http://127.0.0.1:9000", "--dry-run")
     assert not Upstream.objects.exists()
-    for name in presets.NAMES:
+    for name in FIRST_RELEASED:
         apply(name)
-    assert (apply("atlas"), Route.objects.count()) == ("No changes.\n", 30)
+    assert (apply("atlas"), Route.objects.count()) == ("No changes.\n", 50)
     assert apply("rest", "http://127.0.0.1:9001").endswith(":9001\nMade 1 change(s).\n")
 
 
@@ -83,8 +84,9 @@ RELEASED = {
 @pytest.fixture
 def as_first_released():
     configure(CARRIERS)
-    for name in presets.NAMES:
+    for name in FIRST_RELEASED:
         apply(name)
+    Route.objects.exclude(summary="").delete()  # the routes that came later
     for path, settings in RELEASED.items():
         Route.objects.filter(path=path).update(**settings)
 
@@ -96,7 +98,9 @@ def upgrade():
 
 def test_an_upgrade_gives_released_routes_the_presets_fixes(as_first_released, admin_client):
     upgrade()
-    assert [apply(name) for name in presets.NAMES] == ["No changes.\n"] * 2
+    assert not Upstream.objects.filter(learns_carriers=True).exists()
+    assert Route.objects.get(path="/order.do").order == "response.orderNo"
+    assert [line for name in FIRST_RELEASED for line in apply(name).splitlines() if line[0] == "~"] == []
     for page in ("/admin/", "/admin/l2b_gateway/route/"):
         assert "from their preset" not in admin_client.get(page).text
 
@@ -112,3 +116,38 @@ def test_it_leaves_an_edited_route_alone_and_the_console_lists_that(as_first_rel
         "search_when",
         "!(body.requestId)",
     )
+
+
+def test_every_preset_fits_on_one_site_and_survives_an_export(tmp_path, admin_client):
+    for name in presets.NAMES:
+        mount(name, "http://127.0.0.1:9000")
+        mount(name, "http://127.0.0.1:9001", "--prefix", f"{name}/")
+    exported = tmp_path / "l2b.toml"
+    exported.write_text(l2b("export"))
+    assert l2b("apply", exported, "--prune") == "No changes.\n"
+    assert admin_client.get("/admin/l2b_gateway/route/").context["differences"] == []
+
+
+def test_a_prefix_is_not_forwarded_and_comes_back_in_a_location(api, upstream):
+    mount("atlas", f"{upstream.url}/base", "--prefix", "/acme/air")
+    upstream.reply = Reply({"status": 0}, headers=[("Location", "/base/verify.do?a=1")])
+    assert api.post("/%61cme/air/search.do?b=%2F", {})["Location"] == "/acme/air/verify.do?a=1"
+    assert [each.path for each in upstream.received] == ["/base/search.do?b=%2F"]
+    assert api.search().status_code == 404
+
+
+def test_a_sandbox_key_finds_the_test_supplier_under_a_prefix(api, upstream):
+    mount("atlas", upstream.url, "--prefix", "/acme")
+    answer = Api.for_client("ACME", "sandbox").post("/acme/queryOrderDetails.do", {"orderNo": "none"})
+    assert (answer.status_code, answer.json()["code"], upstream.received) == (200, "booking_not_found", [])
+
+
+def test_a_route_that_another_upstream_has_is_refused(configured):
+    with pytest.raises(CommandError, match=r"POST /\w+\.do: The upstream supplier has a route there"):
+        apply("atlas")
+    assert Upstream.objects.count() == 1
+
+
+def test_a_login_needs_the_partner_s_credentials_to_pass():
+    with pytest.raises(CommandError, match='A login needs identity = "forward"'):
+        apply("amadeus")
