@@ -48,7 +48,7 @@ def main():
         def reading(name, size, is_gzipped):
             reply, file = offers(size), f"{size}-{is_gzipped}"
             site.reply(file, reply, is_gzipped)
-            unread, read = microseconds(f"/unread?reply={file}", f"/ndc?reply={file}")
+            unread, read = microseconds(f"/unread?reply={file}", f"/ndc/v17?reply={file}")
             with on_core(CORES[0]):
                 lxml = interleaved({"": lambda: etree.fromstring(reply)}, rounds=rounds, calls=50)[""]
             return (
