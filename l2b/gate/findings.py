@@ -1,7 +1,8 @@
 """What a response says: whether the call succeeded, its carrier and its tokens. Like facts, it is pure."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from l2b.formats.documents import as_text
 from l2b.formats.messages import Reply, Request
@@ -14,7 +15,8 @@ from l2b.gate.values import Admitted, Call, Facts, Findings, Subject
 LONGEST_LOGIN_SECONDS = 31 * 24 * 3600
 
 
-class Asked(NamedTuple):
+@dataclass(slots=True)
+class Asked:
     """What was known before the response."""
 
     endpoint: Endpoint

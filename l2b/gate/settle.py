@@ -24,7 +24,8 @@ GateHeaders = Sequence[tuple[str, str]]
 def settle(call: Call, admitted: Admitted, ending: Ending) -> Steps[GateHeaders]:
     subject, found, now = admitted.subject, ending.findings, time.time()
     try:
-        _note_carriers(admitted.facts.unknown_carriers, found)
+        if admitted.facts.unknown_carriers or (found and (found.unknown_carriers or found.new_carriers)):
+            _note_carriers(admitted.facts.unknown_carriers, found)
         if found and (found.carrier or found.tokens):
             subject = yield from _learn(call, admitted, found, now)
         if ending.outcome and call.endpoint.action:
