@@ -15,7 +15,7 @@ class L2BSettings(Settings):
     partner_timeout_seconds = Setting(30, minimum=1)
     public_url = Setting("")
     max_json_depth = Setting(64, minimum=1)
-    max_xml_marks = Setting(50_000, minimum=100)
+    max_xml_marks = Setting(20_000, minimum=100)
 
 
 conf = L2BSettings()

@@ -83,7 +83,7 @@ def apply(news: BookingEvent) -> bool:
         return True
     if order and news.kind == Kind.CANCELLED and not _leaves_nobody(order, news.travellers):
         return True
-    return _settle(news._replace(carrier=news.carrier or order.carrier) if order else news)
+    return _settle(news._replace(carrier=order.carrier or news.carrier) if order else news)
 
 
 def _note_order(news: BookingEvent) -> None:

@@ -11,7 +11,7 @@ from l2b.formats import documents, gzip, xml
 from l2b.formats.xml import Document
 from ratelimits.errors import Error, Refusal
 
-HEAVY_BYTES = 32 * 1024
+HEAVY_BYTES, HEAVY_TAGS = 32 * 1024, 1000
 FORM = "application/x-www-form-urlencoded"
 # Not even a lax parser could take a body that starts like this for JSON.
 FIRST_FORM_FIELD = re.compile(rb"[A-Za-z_][\w.%+\[\]-]*=")
@@ -41,7 +41,12 @@ class RequestBody:
 
     @property
     def is_heavy(self) -> bool:
-        return len(self.raw) > HEAVY_BYTES or "HTTP_CONTENT_ENCODING" in self.meta
+        size = len(self.raw)
+        return (
+            size > HEAVY_BYTES
+            or "HTTP_CONTENT_ENCODING" in self.meta
+            or (size > HEAVY_TAGS and self.raw.count(b"<") > HEAVY_TAGS)
+        )
 
     def plain(self) -> bytes:
         encoding = self.meta.get("HTTP_CONTENT_ENCODING")

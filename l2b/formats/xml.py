@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from lxml import etree
@@ -16,6 +17,13 @@ from ratelimits.errors import Error, Refusal
 DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]{1,40})""")
 DOCTYPE = re.compile(rb"(?:\s|\xef\xbb\xbf|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
 UNPRINTABLE = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+MOST_ATTRIBUTES, LONGEST_NAMESPACE, LONGEST_VALUE = 100, 300, 8192
+ATTRIBUTE = rb"""\s++[^\s=<>]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')"""
+CROWDED_TAG = re.compile(rb"<[^\s<>]++(?:%b){%d}" % (ATTRIBUTE, MOST_ATTRIBUTES + 1))
+LONG_NAMESPACE = re.compile(
+    rb"""xmlns(?::[^\s=:]*+)?\s*+=\s*+(?:"[^"]{%d}|'[^']{%d})""" % ((LONGEST_NAMESPACE + 1,) * 2)
+)
+LEADING = " \t\r\n\ufeff"
 XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 
 
@@ -44,11 +52,7 @@ def charsets_of(body: bytes, labelled: str) -> list[str]:
 
 def parse_request(text: bytes) -> Document:
     """Raises a `Refusal` for UTF-8 that is past a limit, and a ValueError for what is not XML."""
-    # Each takes a hundred times its size in memory, and XPath can take the square of their number in time.
-    if sum(map(text.count, (b"<", b"=", b"&"))) > conf.max_xml_marks:
-        message = f"The XML body has over {conf.max_xml_marks} tags, attributes and escapes. Send less."
-        raise Refusal(Error.REQUEST_TOO_LARGE, message)
-    root = _on_its_own_thread(lambda: _unwrapped(_parse(text)))
+    root = _on_its_own_thread(lambda: _unwrapped(_parse(_within_limits(text))))
     if _is_deeper_than(conf.max_json_depth)(root):
         raise _too_deep()
     return Document(root)
@@ -60,21 +64,25 @@ def parse_response(text: bytes) -> Document | None:
     return None
 
 
-def canonical(element: Any, ignore: Set[str], parents: str = "") -> list[Any]:
+def canonical(document: Document, ignore: Set[str]) -> list[Any]:
     """What is left without prefixes, spacing and the ignored: names, or the ends of dotted paths."""
-    here = f"{parents}.{local_name(element.tag)}"
-    endings = tuple("." + field.replace("/", ".").replace("@", "").lstrip(".") for field in ignore)
+    endings = {tuple(re.findall(r"[^./@]+", field)) for field in ignore}
+    lengths = set(map(len, endings)) - {0}
 
-    def is_kept(name: str) -> bool:
-        return not f"{here}.{local_name(name)}".endswith(endings)
+    def is_kept(path: tuple[str, ...]) -> bool:
+        return all(path[-length:] not in endings for length in lengths)
 
-    attributes = {name: value for name, value in element.items() if is_kept(name)}
-    if XSI_TYPE in attributes:
-        prefix, _, name = attributes[XSI_TYPE].rpartition(":")
-        attributes[XSI_TYPE] = f"{{{element.nsmap.get(prefix or None)}}}{name}"
-    texts = (text.strip() for text in (element.text, *(child.tail for child in element)) if text)
-    children = [canonical(child, ignore, here) for child in element if is_kept(child.tag)]
-    return [element.tag, sorted(attributes.items()), "".join(texts), children]
+    def of(element: Any, path: tuple[str, ...]) -> list[Any]:
+        attributes = [
+            (name, value.rpartition(":")[2] if name == XSI_TYPE else value)
+            for name, value in element.items()
+            if is_kept((*path, local_name(name)))
+        ]
+        texts = (text.strip() for text in (element.text, *(child.tail for child in element)) if text)
+        children = [of(child, own) for child in element if is_kept(own := (*path, local_name(child.tag)))]
+        return [element.tag, sorted(attributes), "".join(texts), children]
+
+    return of(document.root, (local_name(document.root_tag),))
 
 
 def local_name(tag: str) -> str:
@@ -82,7 +90,7 @@ def local_name(tag: str) -> str:
 
 
 def text_of(element: Any) -> str:
-    return "".join(element.itertext()) if len(element) else element.text or ""
+    return ("".join(islice(element.itertext(), 8)) if len(element) else element.text or "")[:LONGEST_VALUE]
 
 
 def printable(text: str) -> str:
@@ -97,6 +105,19 @@ def nothing() -> Any:
 def texts_of(body: bytes, charsets: list[str]) -> Iterator[bytes]:
     """The body in UTF-8, once for each way in which it reads."""
     return iter(dict.fromkeys(text for charset in charsets for text in documents.in_utf8(body, charset)))
+
+
+def _within_limits(text: bytes) -> bytes:
+    # Each takes a hundred times its size in memory, and XPath can take the square of their number in time.
+    if sum(map(text.count, (b"<", b"=", b"&"))) > conf.max_xml_marks:
+        excess = f"over {conf.max_xml_marks} tags, attributes and escapes"
+    elif CROWDED_TAG.search(text):
+        excess = f"an element with over {MOST_ATTRIBUTES} attributes"
+    elif LONG_NAMESPACE.search(text):  # lxml repeats it in the name of every element
+        excess = f"a namespace of over {LONGEST_NAMESPACE} bytes"
+    else:
+        return text
+    raise Refusal(Error.REQUEST_TOO_LARGE, f"The XML body has {excess}. Send less.")
 
 
 def _parse(text: bytes) -> Any:
@@ -127,9 +148,9 @@ def _unwrapped(root: Any) -> Any:
     Never do this to a response, in which a partner's own text may be echoed.
     """
     for element in list(root.iter()):
-        if (text := element.text) and text.lstrip().startswith("<"):
+        if (text := element.text) and (text := text.lstrip(LEADING)).startswith("<"):
             with suppress(ValueError):
-                element.insert(0, _parse(text.encode()))
+                element.insert(0, _parse(_within_limits(text.encode())))
                 element.text = None
     return root
 

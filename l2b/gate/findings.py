@@ -80,8 +80,12 @@ def of_replay(asked: Asked, reply: Reply) -> Findings:
 
 
 def _carrier(asked: Asked, body: ResponseBody, codes: Codes) -> str:
-    expression = asked.endpoint.response_carrier
-    return codes.known(body.find(expression)) if expression and asked.subject.is_in_doubt else ""
+    endpoint = asked.endpoint
+    # What was sold is the upstream's to say. Only a payment may go by its order's token.
+    goes_by_token = not endpoint.action and any(token for token, _, _ in asked.facts.clues)
+    if endpoint.response_carrier and (asked.subject.is_in_doubt or (endpoint.commits and not goes_by_token)):
+        return codes.known(body.find(endpoint.response_carrier))
+    return ""
 
 
 def _tokens(asked: Asked, found: list[Any], default_carrier: str, codes: Codes) -> dict[str, str]:

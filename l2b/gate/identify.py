@@ -76,7 +76,7 @@ def _fetch_new_keys() -> Steps[None]:
     # An emptied Redis gets a new mark, since it may have lost the news of a login.
     replies = yield Redis({"if lost": (*keys.announcement(), "NX"), "mark": ("GET", redis_keys.KEYS_ISSUED)})
     mark = replies["mark"] if replies else keyring.blind_mark()
-    if mark != keyring.mark or logins.known.may_be_behind:
+    if mark != keyring.mark or logins.known.may_be_behind or (not replies and logins.known):
         yield Database(partial(keyring.refresh_for, mark))
 
 

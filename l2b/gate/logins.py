@@ -25,6 +25,7 @@ def honour_login(call: Call, ending: Ending) -> Steps[Ending]:
     token, seconds = ending.findings.login
     try:
         yield Database(partial(promptly, partial(logins.record, call.caller, token, seconds)))
+        yield Database(logins.known.catch_up_or_refuse)
     except Refusal as refusal:
         return Ending(Reply.refusing(refusal), Outcome.FAILED)
     except DatabaseError as error:

@@ -1,7 +1,6 @@
 """What a request and its response say of an order, and of what became of the money."""
 
 import json
-from collections import Counter
 from typing import Any
 
 from l2b.bookings import references
@@ -32,7 +31,10 @@ def read(
         sale.is_add_on = endpoint.add_on is not None and any(map(endpoint.add_on.holds, answered))
     # Of the ways to read the request, the one that earns the partner least holds.
     if endpoint.booking:
-        paid = references.first(endpoint.booking, ways)
+        paid = references.first(endpoint.booking, answered)
+        # Of several in the request, the upstream may have taken any.
+        if not paid and len(asked_for := references.every(endpoint.booking, as_sent)) == 1:
+            paid = asked_for[0]
         sale.paid = paid and references.as_spelled_in(body.document, paid)
         sale.is_booking = endpoint.booking_when is None or all(map(endpoint.booking_when.holds, answered))
         sale.was_booked_before = body.says(endpoint.already_booked)
@@ -47,13 +49,9 @@ def read(
 
 
 def _digests(travellers: list[Any]) -> list[str]:
-    """No name is kept. Namesakes stay apart."""
-    names = Counter(json.dumps(each, sort_keys=True).upper() for each in travellers[:MOST_VALUES])
-    return [
-        fingerprints.digest(f"{name} {namesake}".encode())[:8].hex()
-        for name, count in names.items()
-        for namesake in range(count)
-    ]
+    """No name is kept. Namesakes count as one, since their separate refunds could not be told apart."""
+    names = {json.dumps(each, sort_keys=True).upper() for each in travellers[:MOST_VALUES]}
+    return sorted(fingerprints.digest(name.encode())[:8].hex() for name in names)
 
 
 def _is_inconclusive(endpoint: Endpoint, reply: Reply, body: ResponseBody, verdict: bool | None) -> bool:

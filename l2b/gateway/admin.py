@@ -19,6 +19,12 @@ from l2b.gateway.models import ANY_METHOD, Route, Upstream
 from ratelimits.admin.secrets import HidesSecrets, KeepsSecretsForm
 
 
+class LinesField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """A browser ends lines otherwise than a file does, and `l2b apply` would report a change."""
+        return str(super().to_python(value)).replace("\r\n", "\n")
+
+
 class UpstreamForm(KeepsSecretsForm):
     def clean(self) -> dict[str, Any] | None:
         values = super().clean()
@@ -33,6 +39,7 @@ class UpstreamForm(KeepsSecretsForm):
 @admin.register(Upstream)
 class UpstreamAdmin(HidesSecrets, admin.ModelAdmin[Upstream]):
     form = UpstreamForm
+    formfield_overrides = HidesSecrets.formfield_overrides | {models.TextField: {"form_class": LinesField}}
     list_display = ["name", "live_url", "sandbox_url", "identity", "strip_prefix", "timeout_seconds"]
 
 
@@ -62,7 +69,9 @@ class RouteAdmin(admin.ModelAdmin[Route]):
     search_fields = ["path", "summary", "when"]
     change_list_template = "l2b/admin/route_list.html"
     change_form_template = "l2b/admin/route_form.html"
-    formfield_overrides = {models.TextField: {"widget": forms.Textarea({"rows": 2, "cols": 80})}}
+    formfield_overrides = {
+        models.TextField: {"form_class": LinesField, "widget": forms.Textarea({"rows": 2, "cols": 80})}
+    }
     fieldsets = [
         (
             None,

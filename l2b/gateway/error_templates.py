@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.template import Context, Engine, Library, TemplateDoesNotExist, TemplateSyntaxError
+from django.template import Context, Engine, Library
 
 from l2b.expressions import REQUEST, Expression, compile_expression, validate_expression
 from l2b.formats import documents, xml
@@ -101,7 +101,9 @@ def validate_error_template(source: str) -> None:
                 _check(
                     template.fill(refusal, "1", soap, root, lambda each: _validate(each, template)), template
                 )
-    except (TemplateSyntaxError, TemplateDoesNotExist) as error:
+    except ValidationError:
+        raise
+    except Exception as error:  # noqa: BLE001  A tag or a filter may raise anything.
         line = getattr(error, "template_debug", {}).get("line", 1)
         raise ValidationError(f"Line {line}: {error}") from None
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -16,7 +17,8 @@ from l2b.gateway.paths import UNSAFE_SEGMENT, WILDCARD
 from l2b.gateway.tree import Tree
 from ratelimits.core.config_cache import ConfigCache
 
-SUFFIX = re.compile(r"\.\w+\Z")
+QUERY = re.compile(r"[?#]")
+DOT, MOST_DOTS = re.compile(r"(?<=[^.])\."), 8
 
 
 class Target(NamedTuple):
@@ -117,9 +119,12 @@ def _spellings(segments: list[str]) -> Iterator[list[str]]:
         yield decoded
     if (twice := unquote(path)) != path:
         yield twice.split("/")
+    if (cut := QUERY.split(twice, 1)[0]) != twice:
+        yield cut.split("/")
     # Rails and Spring take search.json for search.
-    if (bare := SUFFIX.sub("", (loose := ["", *_loosely(decoded)])[-1])) != loose[-1] and bare:
-        yield [*loose[:-1], bare]
+    *start, last = "", *_loosely(decoded)
+    for dot in islice(DOT.finditer(last), MOST_DOTS):
+        yield [*start, last[: dot.start()]]
 
 
 def _loosely(segments: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Whatever a partner calls that neither a route nor a view answers."""
 
+import time
 from datetime import datetime
 from urllib.parse import quote, unquote
 
@@ -9,6 +10,7 @@ from l2b.counting import unrecognised
 from l2b.gate.endpoints import Endpoint
 from l2b.gateway.routing import Match, Target, routes
 from l2b.monitoring.traces import UNLISTED
+from ratelimits.auth import keyring
 from ratelimits.errors import Error, Refusal
 
 MATCH = Match("", UNLISTED, Endpoint().uncharged, Target(), prefix="", parameters={})
@@ -27,9 +29,10 @@ def match(raw_path: str) -> Match | None:
 
 
 def refusal(method: str, raw_path: str) -> Refusal:
-    unrecognised.unlisted_paths.note(
-        f"{method} {raw_path if '%2f' in raw_path.lower() else unquote(raw_path)}"
-    )
+    path = raw_path if "%2f" in raw_path.lower() else unquote(raw_path)
+    # Some APIs take the key in the path.
+    segments = ("{key}" if keyring.bearer([each], time.time()) else each for each in path.split("/")[:50])
+    unrecognised.unlisted_paths.note(f"{method} {'/'.join(segments)}")
     return refusal_at(raw_path)
 
 

@@ -60,7 +60,7 @@ def _canonical(body: RequestBody, sameness: Sameness) -> bytes:
         if sameness.format == "xml":
             # Parsed afresh, as expressions take the namespaces off what they read.
             trees = RequestBody(body.raw, body.meta).xml()
-            return orjson.dumps([xml.canonical(tree.root, ignore) for tree in trees])
+            return orjson.dumps([xml.canonical(tree, ignore) for tree in trees])
         if form := body.form():
             return b"form" + orjson.dumps(_in_order(form, ignore))
         document = body.json()

@@ -1,6 +1,6 @@
 """Secrets in admin forms: they can be replaced, but are never shown."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.http import HttpRequest
@@ -8,45 +8,40 @@ from django.http import HttpRequest
 from ratelimits.encryption import EncryptedJSONField, EncryptedTextField
 
 
-class WriteOnlyJSON(forms.Textarea):
-    def __init__(self) -> None:
-        super().__init__(
-            {"rows": 2, "cols": 60, "placeholder": "Hidden. Type JSON to replace it, {} to clear it."}
-        )
+class WriteOnly(forms.Textarea):
+    """It shows only what was just typed, so that a mistake elsewhere in the form does not lose that."""
 
-    def format_value(self, value: Any) -> None:
-        return None
+    typed: str | None = None
+
+    def __init__(self, placeholder: str) -> None:
+        super().__init__({"rows": 2, "cols": 60, "placeholder": placeholder})
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
+        self.typed = data.get(name)
+        return self.typed
+
+    def format_value(self, value: Any) -> str | None:
+        return self.typed
 
 
-class HeadersField(forms.JSONField):
-    widget = WriteOnlyJSON
+class Secret(forms.Field):
+    placeholder: str
 
     def __init__(self, **kwargs: Any) -> None:
         # Django would otherwise put the stored value in a hidden input.
-        kwargs["show_hidden_initial"] = False
+        kwargs.update(widget=WriteOnly(self.placeholder), show_hidden_initial=False)
         super().__init__(**kwargs)
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return bool(data)
 
 
-class WriteOnlyText(forms.Textarea):
-    def __init__(self) -> None:
-        super().__init__(
-            {"rows": 2, "cols": 60, "placeholder": "Hidden. Paste to replace it, - to clear it."}
-        )
-
-    def format_value(self, value: Any) -> None:
-        return None
+class HeadersField(Secret, forms.JSONField):
+    placeholder = "Hidden. Type JSON to replace it, {} to clear it."
 
 
-class SecretTextField(forms.CharField):
-    def __init__(self, **kwargs: Any) -> None:
-        kwargs["widget"] = WriteOnlyText
-        super().__init__(**kwargs)
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return bool(data)
+class SecretTextField(Secret, forms.CharField):
+    placeholder = "Hidden. Paste to replace it, - to clear it."
 
 
 class KeepsSecretsForm(forms.ModelForm[Any]):
@@ -63,7 +58,7 @@ class HidesSecrets:
     """For a ModelAdmin or inline whose model has encrypted fields."""
 
     form: Any = KeepsSecretsForm
-    formfield_overrides: Any = {
+    formfield_overrides: ClassVar[Any] = {
         EncryptedJSONField: {"form_class": HeadersField},
         EncryptedTextField: {"form_class": SecretTextField},
     }

@@ -41,6 +41,9 @@ class KnownLogins:
         self._last_id, self._reload_at, self._fresh_until = 0, 0.0, 0.0
         self._loading = threading.Lock()
 
+    def __bool__(self) -> bool:
+        return bool(self._tokens)
+
     def key_of(self, digest: str, now: float) -> str:
         """The digest of the secret that the token stands for, or ""."""
         key_digest, expiry = self._tokens.get(digest, ("", 0))

@@ -189,7 +189,7 @@ def test_it_shows_the_route_each_expression_and_what_is_counted(explain):
         ("search", {"poll": 1}, None, "no search allowance, since `search_when` is false"),
         ("search", {}, "HTTP/2 500", "no search allowance, since it failed"),
         ("search", {}, {"offers": [{"id": "a"}]}, "No token is learned: `learn` found none with a carrier"),
-        ("orders", {"names": ["A B", "A B"]}, {"id": "O1"}, 'The order "O1" is noted, for 2 travellers.'),
+        ("orders", {"names": ["A B", "C D"]}, {"id": "O1"}, 'The order "O1" is noted, for 2 travellers.'),
         ("orders", {}, {"id": "O1", "airline": "VJ"}, 'The booking "O1" is counted, on "VJ".'),
         ("orders", {}, {"id": "O1"}, "It spends no quota"),
         ("orders", {}, None, "booking: needs the response"),

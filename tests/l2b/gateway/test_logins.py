@@ -5,10 +5,13 @@ import base64
 import pytest
 from django.db import OperationalError, connection
 
+from l2b.counting import unrecognised
 from l2b.gate import logins as gate_logins
 from l2b.transfer.config import InvalidConfiguration
 from ratelimits.auth import logins
+from ratelimits.auth.keyring import Keyring
 from ratelimits.core import config_cache
+from ratelimits.core.redis import request_redis
 from ratelimits.issuing import rotate_key
 from ratelimits.models import ApiKey
 from ratelimits.models.logins import Login
@@ -126,6 +129,7 @@ def test_a_key_keeps_only_its_latest(log_in, monkeypatch):
     monkeypatch.setattr(logins, "MOST_PER_KEY", 2)
     for token in "abc":
         log_in(token=token)
+    monkeypatch.setattr(logins, "known", logins.KnownLogins())
     assert (Login.objects.count(), list(map(whose, "abc"))) == (2, [None, "ACME", "ACME"])
 
 
@@ -140,3 +144,20 @@ def test_these_need_the_partner_s_credentials_to_pass(configured, route):
     add_routes(route, identity="forward")
     with pytest.raises(InvalidConfiguration, match='needs identity = "forward"'):
         add_routes(identity="per_client")
+
+
+def test_a_new_token_works_at_once_on_any_worker_while_redis_is_down(log_in, monkeypatch):
+    log_in(token="first")
+    monkeypatch.setattr(request_redis, "is_down", True)
+    monkeypatch.setattr(Keyring, "blind_mark", staticmethod(lambda: 1))
+    for token in "ab":
+        with monkeypatch.context() as another_worker:
+            another_worker.setattr(logins, "known", logins.KnownLogins())
+            log_in(token=token)
+        assert Api(token).search().status_code == 200
+
+
+def test_a_key_in_a_mistyped_path_is_not_shown_to_ops(api):
+    api.post(f"/k/{api.secret}/serch", {})
+    unrecognised.unlisted_paths.flush()
+    assert list(unrecognised.unlisted_paths.latest()) == ["POST /k/{key}/serch"]

@@ -61,6 +61,7 @@ def test_the_most_specific_route_wins(call, route):
 
 
 RESPELLED = """
+/search.do.json-x /search.do.json.json /search.do%3Fa /search.do%23
 /SEARCH.do /search.do/ //search.do /./search.do /x/../search.do /x/%2e%2e/search.do /search.do;x
 /;x/search.do /search.do%3Bx /%2Fsearch.do /search%252edo /search.do. /search.do%20 /search.do.json
 /%C5%BFearch.do /x%5C..%5Csearch.do /x/..;/search.do /x/%252e%252e/search.do

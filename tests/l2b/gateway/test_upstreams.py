@@ -52,6 +52,8 @@ class TestErrorTemplates:
             ('{"a": "{{ mesage }}"}', "The variables are code"),
             ('<a>{% find "//a[" %}</a>', "Position 5"),
             ('{% include "admin/base.html" %}', "admin/base.html"),
+            ('{"a": "{% find status %}"}', "Line 1"),
+            ('{"a": "{{ status|divisibleby:0 }}"}', "Line 1"),
         ],
     )
     def test_a_wrong_one_is_refused_when_it_is_saved(self, configured, template, problem):
@@ -171,9 +173,13 @@ class TestCertificates:
             name: getattr(stored, name)
             for name in ("name", "live_url", "identity", "timeout_seconds", "ca_certificate")
         }
+        mistaken = admin_client.post(address, form | {"name": "", "client_certificate": "just typed"})
+        assert ("just typed</textarea>" in mistaken.text, key in mistaken.text) == (True, False)
+        form["ca_certificate"] = stored.ca_certificate.replace("\n", "\r\n")  # as a browser sends it
         for typed, kept in (("", stored.client_certificate), ("-", "")):
             assert admin_client.post(address, form | {"client_certificate": typed}).status_code == 302
             assert models.Upstream.objects.get().client_certificate == kept
+        assert models.Upstream.objects.get().ca_certificate == stored.ca_certificate
 
     def test_a_wrong_one_is_refused(self, configured, pems):
         with pytest.raises(InvalidConfiguration, match="Give the certificate itself"):

@@ -40,8 +40,10 @@ def post(api, upstream):
         ("<a><![CDATA[<!DOCTYPE b><b/>]]></a>", 400, "has a DTD"),
         ("<a>&e;</a>", 400, "Entity 'e' not defined"),
         ("<a>" * 65 + "</a>" * 65, 400, "nests more than 64 deep"),
-        ("<a>" * 20_000, 400, "nests more than 64 deep"),
-        ("<a>" + "<b/>" * 50_000 + "</a>", 413, "over 50000 tags"),
+        ("<a>" * 10_000, 400, "nests more than 64 deep"),
+        ("<a>" + "<b/>" * 20_000 + "</a>", 413, "over 20000 tags"),
+        ("<a" + "".join(f" a{n}='>'" for n in range(101)) + "/>", 413, "over 100 attributes"),
+        (f"<a><![CDATA[<b xmlns:c = '{'u' * 301}'/>]]></a>", 413, "a namespace of over 300"),
         ("<a>" + " " * 2**21 + "</a>", 413, "over the limit"),
         ("<a>" + "".join(f"<Id>{n}</Id>" for n in range(9)) + "</b>", 400, "line 1, column"),
         ('<?xml version="1.0" encoding="UTF-7"?><a/>', 415, "charset"),
@@ -111,7 +113,7 @@ from l2b.formats import xml
 
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 for body in range(80):
-    names = b"".join(b"<a%d_%d%b/>" % (body, name, b"a" * 30) for name in range(45_000))
+    names = b"".join(b"<a%d_%d%b/>" % (body, name, b"a" * 90) for name in range(19_000))
     xml.parse_request(b"<a>%b</a>" % names)
 print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024)
 """

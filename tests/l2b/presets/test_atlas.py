@@ -49,12 +49,7 @@ def test_these_cancel_a_booking_if_they_succeed(call, name):
 
 def test_a_refund_cancels_only_once_no_traveller_is_left(call):
     book(call, "A/A", "B/B", "B/B")
-    for refunded, still_counts in (
-        (["A/A"], True),
-        (["a/a"], True),
-        (["B/B"], True),
-        (["B/B", "B/B"], False),
-    ):
+    for refunded, still_counts in ((["A/A"], True), (["a/a"], True), (["B/B"], False)):
         call(
             "refund",
             {"airlinePNR": "PNR", "refundOfferId": "q"},

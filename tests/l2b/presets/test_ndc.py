@@ -85,7 +85,7 @@ def test_a_held_order_counts_once_it_is_paid_and_keeps_its_carrier(call, redis, 
     assert (ledger(), BookingAttempt.objects.count()) == ([], 0)
     redis.flushall()
     call(
-        ndc.request("OrderChange", ndc.changing("R1") + ndc.payment),
+        ndc.request("OrderChange", ndc.changing("R1") + ndc.offer("O9", "VJ") + ndc.payment),
         ndc.response("OrderView", ndc.document("T")),
     )
     assert ledger() == [("R1", "5J", True)]
@@ -278,3 +278,29 @@ def test_the_key_may_be_the_airline_s_own_credential(api, upstream, call):
     for body, headers in ((in_soap(search, header=token), {}), (search, {"X-Api-Key": api.secret})):
         assert GatewayClient().post("/ndc", body, content_type="text/xml", headers=headers).status_code == 200
     assert upstream.received[1].headers["X-Api-Key"] == api.secret
+
+
+def test_a_decoy_neither_hides_a_search_nor_mints_a_booking(upstream, call):
+    for body in ("<OTA_AirLowFareSearchRQ/>", "<Text>PEFpclNob3BwaW5nUlEvPg==</Text>"):
+        assert call(in_soap(body, header="<FareRulesRQ/>")).status_code == 400
+    assert call(in_soap(f"<FareRulesRQ/><Text>\ufeff{escape('<AirShoppingRQ/>')}</Text>")).status_code == 400
+
+    def pay(*references, header=""):
+        orders = "".join(f"<OrderReference><OrderID>{each}</OrderID></OrderReference>" for each in references)
+        call(
+            in_soap(V17.request("AirDocIssue", orders), header=header),
+            V17.response("AirDocDisplay", V17.document("T")),
+        )
+
+    pay("R1", header=f"<Response>{V17.order('FAKE', '')}</Response>")
+    pay("FAKE", "R1")
+    assert ledger() == [("R1", "", True)]
+
+
+def test_an_order_s_reply_says_whose_booking_it_is(call):
+    call(V17.request("OfferPrice"), V17.response("OfferPrice", V17.offer("O1", "VJ", "PricedOffer")))
+    call(
+        V17.request("OrderCreate", V17.offer("O1", "VJ") + V17.payment),
+        V17.response("OrderView", V17.order("R1", "5J")),
+    )
+    assert ledger() == [("R1", "5J", True)]
