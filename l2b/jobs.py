@@ -7,6 +7,7 @@ from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.evaluation import apply_changes
 from l2b.gate import claims
 from l2b.notices import watchdog
+from l2b.reuse.markets import markets
 from ratelimits.core import config_cache
 from ratelimits.core.background import Job
 from ratelimits.core.redis import request_redis
@@ -18,6 +19,7 @@ JOBS = [
     Job(claims.waiting.flush, 1, at_exit=True),
     Job(buffer.calls.flush, 0.5, at_exit=True),
     Job(repeats.fingerprints.flush, 0.5),
+    Job(markets.sync, 0.5),
     Job(new_carriers.reported.flush, 0.5, at_exit=True),
     Job(unrecognised.unknown_carriers.flush, 1),
     Job(unrecognised.unlisted_paths.flush, 1),

@@ -14,6 +14,7 @@ from l2b import statements
 from l2b.bookings.events import LONGEST_WINDOW
 from l2b.counting.buffer import Outcome
 from l2b.models import Dimension, Order, SlotCount, Snapshot, UnidentifiedCalls
+from l2b.models.contracts import Episode
 from l2b.models.totals import DailyCount, MonthTerms, PruningProgress
 from l2b.policy.terms import WINDOW_HOURS
 from ratelimits.conf import Setting, Settings
@@ -68,6 +69,7 @@ def detail_since(now: datetime) -> datetime:
 def prune(now: datetime) -> None:
     first_day = min(statements.months()[-1], detail_since(now).date())
     _delete(IdempotencyRecord.objects.expired())
+    _delete(Episode.objects.filter(ended_at__lt=clock.start_of(clock.number_of(first_day))))
     _delete(Login.objects.filter(expires_at__lt=now))
     _delete_old(Order, Account, "ordered_at", now - LONGEST_WINDOW)
     Delivery.objects.prune(now - timedelta(days=conf.delivery_days))

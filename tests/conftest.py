@@ -16,6 +16,7 @@ from hypothesis import settings as hypothesis_settings
 from l2b.bookings import events
 from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.gate import claims
+from l2b.reuse.markets import markets
 from l2b.site import servers
 from l2b.site.processes import Supervisor
 from l2b.transfer import config
@@ -76,6 +77,7 @@ def db(django_db_setup, redis, monkeypatch):
     unrecognised.unknown_carriers.flush()
     unrecognised.unlisted_paths.flush()
     new_carriers.reported.clear()
+    markets.forget()
     events.backlog.forget()
     claims.waiting.clear()
     request_redis.is_down = False

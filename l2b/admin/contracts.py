@@ -11,10 +11,9 @@ from django.http import HttpRequest, HttpResponse
 from l2b.admin.console import charts
 from l2b.admin.pages import STYLES, render_page, viewed_row
 from l2b.admin.read_only import ReadOnly
-from l2b.evaluation import contracts
+from l2b.evaluation import looks, partners
 from l2b.models.carriers import CarrierRatio
 from l2b.templatetags.l2b_console import figure, gauge
-from ratelimits.core import clock
 
 MOST_CLIENTS = 100
 RATIO = F("requests") * 1.0 / Greatest("paid_orders", 1)
@@ -38,11 +37,15 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
 
     @admin.display(description="contract used")
     def usage(self, row: CarrierRatio) -> str:
-        return "no contract" if row.usage_percent is None else gauge(row.usage_percent, row.tone)
+        return (
+            "no contract"
+            if row.standing.usage_percent is None
+            else gauge(row.standing.usage_percent, row.standing.tone)
+        )
 
     @admin.display(description="ratio", ordering=RATIO)
     def total_ratio(self, row: CarrierRatio) -> str:
-        return figure(row.ratio)
+        return figure(row.standing.ratio)
 
     def limit(self, row: CarrierRatio) -> str:
         return figure(row.carrier.contract_limit)
@@ -55,12 +58,12 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
     ) -> HttpResponse:
         total = viewed_row(self, request, object_id)
         carrier, now = total.carrier, time.time()
-        shares = contracts.shares(carrier, now)
+        shares = partners.shares(carrier, now)
         # The stored totals are an evaluation behind, and must agree with the rows below them.
         total.requests = sum(share.requests for share in shares)
         total.paid_orders = sum(share.paid_orders for share in shares)
-        first_day = clock.date_of(contracts.first_day_of(carrier, now))
-        by_day = contracts.calls_since(first_day).filter(carrier=carrier.code).values_list("day")
+        first_day = carrier.first_day(looks.today_at(now))
+        by_day = looks.calls_since(first_day).filter(carrier=carrier.code).values_list("day")
         calls = by_day.annotate(Sum("live"), saved=Sum(F("degraded") + F("rejected")))
         return render_page(
             self,
@@ -68,7 +71,7 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
             "carrier",
             self.airline(total),
             carrier=carrier,
-            total=total,
+            total=total.standing,
             shares=shares[:MOST_CLIENTS],
             others=len(shares[MOST_CLIENTS:]),
             columns=charts.daily_columns(

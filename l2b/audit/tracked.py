@@ -18,6 +18,7 @@ class Tracking(NamedTuple):
 
 
 TRACKED = {
+    "l2b.AirlineCount": Tracking(("carrier",)),
     "l2b.Carrier": Tracking(("code",)),
     "l2b.Override": Tracking(("kind", "account", "carrier", "action"), ("is_settled",)),
     "l2b.Rule": Tracking(("environment", "client", "carrier", "action")),

@@ -25,8 +25,11 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-# Account, second, carrier and action. An empty carrier is one that was never found.
-Counted = tuple[int, int, str, str, Outcome]
+TIMED_OUT = "timed_out"  # a failed search is also counted under this, if the airline may have seen it
+
+# Account, second, carriers, action and outcome. A search has several carriers, with spaces between them.
+# An empty one was never found.
+Counted = tuple[int, int, str, str, str]
 
 
 class Totals:
@@ -43,8 +46,10 @@ class Totals:
         self._flushes = 0
 
     def add(self, counted: list[Counted]) -> None:
-        for (account_id, second, carrier, action, outcome), calls in Counter(counted).items():
-            self._totals[account_id, slots.containing(second), carrier, action, outcome] += calls
+        for (account_id, second, carriers, action, outcome), calls in Counter(counted).items():
+            slot = slots.containing(second)
+            for carrier in carriers.split(" "):
+                self._totals[account_id, slot, carrier, action, outcome] += calls
         with suppress(RedisUnavailable):
             # A flush that got no answer goes again as it was: Redis knows it by its number.
             self._send()

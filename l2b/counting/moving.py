@@ -1,15 +1,18 @@
 """Moving counts from Redis to PostgreSQL, so that a crash at any point neither doubles nor drops them."""
 
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, Q
 
-from l2b.counting.buffer import Outcome
+from l2b.counting import paces, slots
+from l2b.counting.buffer import TIMED_OUT, Outcome
 from l2b.models import CountProgress, Dimension, SlotCount, UnidentifiedCalls
 from l2b.models.counts import CarrierDay
-from l2b.policy import State
+from l2b.policy import Action, State
 from ratelimits.core import bulk, clock
 from ratelimits.core.clock import as_datetime
 from ratelimits.core.redis import Script, background_redis
@@ -20,6 +23,8 @@ TAKE_COUNTS = Script.load("l2b", "take_counts")
 
 # Account id, carrier and action; then slot; then outcome.
 Counts = defaultdict[tuple[int, str, str], defaultdict[int, Counter[str]]]
+# One search is a look on many carriers, so its slots are kept only where a rule needs them.
+HasRule = Callable[[int, str, str], bool]
 
 NEVER_EVALUATED = {"state": State.NORMAL, "rising": 0, "falling": 0, "requests": 0, "paid_orders": 0}
 
@@ -58,14 +63,14 @@ def lock_accounts(account_ids: Sequence[int]) -> dict[int, int]:
     return dict(progress.select_for_update().order_by("account").values_list("account", "last_batch"))
 
 
-def move_counts(account_ids: Sequence[int]) -> None:
+def move_counts(account_ids: Sequence[int], has_rule: HasRule) -> None:
     # A batch that a crash left in transit goes first, and the fresh counts follow it.
-    if behind := _move_one_batch(account_ids):
-        _move_one_batch(behind)
+    if behind := _move_one_batch(account_ids, has_rule):
+        _move_one_batch(behind, has_rule)
 
 
 @transaction.atomic
-def _move_one_batch(account_ids: Sequence[int]) -> list[int]:
+def _move_one_batch(account_ids: Sequence[int], has_rule: HasRule) -> list[int]:
     last_batches = lock_accounts(account_ids)
     replies = background_redis.exchange(
         [
@@ -85,12 +90,12 @@ def _move_one_batch(account_ids: Sequence[int]) -> list[int]:
                 counts[pk, carrier, action][int(slot)][outcome] = int(calls)
         if has_more:
             behind.append(pk)
-    add_counts(counts)
+    add_counts(counts, has_rule)
     bulk.upsert(CountProgress, moved, unique=["account_id"], merge=bulk.GREATEST)
     return behind
 
 
-def add_counts(counts: Counts) -> None:
+def add_counts(counts: Counts, has_rule: HasRule = lambda *dimension: True) -> None:
     unidentified: Counter[tuple[int, int]] = Counter()
     for pk, carrier, action in [dimension for dimension in counts if not dimension[1]]:
         for slot, outcomes in counts.pop((pk, carrier, action)).items():
@@ -101,29 +106,56 @@ def add_counts(counts: Counts) -> None:
         unique=["account_id", "day"],
         merge=bulk.ADD,
     )
+    detailed = {
+        each: by_slot for each, by_slot in counts.items() if each[2] != Action.SEARCH or has_rule(*each)
+    }
+    earlier = _searched_today(detailed)
     _add_to_carrier_days(counts)
-    ids = _dimension_ids(counts)
+    # Dated to the day's start, they leave a window no later than they should.
+    first_slot = slots.containing(clock.number_at(time.time()) * clock.SECONDS_PER_DAY + 1)
+    for dimension, live in earlier.items():
+        detailed[dimension][first_slot][Outcome.LIVE] += live
+    ids = _dimension_ids(detailed)
     rows = [
         {"dimension_id": ids[dimension], "slot": as_datetime(slot)}
         | {outcome: outcomes.get(outcome, 0) for outcome in OUTCOMES}
-        for dimension, by_slot in counts.items()
+        for dimension, by_slot in detailed.items()
         for slot, outcomes in by_slot.items()
     ]
     bulk.upsert(SlotCount, rows, unique=["dimension_id", "slot"], merge=bulk.ADD)
 
 
 def _add_to_carrier_days(counts: Counts) -> None:
-    totals: dict[tuple[int, str, int], dict[str, int]] = defaultdict(lambda: dict.fromkeys(OUTCOMES, 0))
-    for (pk, carrier, _), by_slot in counts.items():
+    rows: dict[tuple[int, str, str, int], dict[str, Any]] = {}
+    now, nothing = time.time(), dict.fromkeys([*OUTCOMES, TIMED_OUT, "recent"], 0)
+    for (pk, carrier, action), by_slot in counts.items():
+        latest = min(max(by_slot), now)
         for slot, outcomes in by_slot.items():
-            total = totals[pk, carrier, _day_of(slot)]
+            day = _day_of(slot)
+            if (pk, carrier, action, day) not in rows:
+                key = {"account_id": pk, "carrier": carrier, "action": action, "day": clock.date_of(day)}
+                rows[pk, carrier, action, day] = {**key, **nothing, "recent_at": latest}
+            row = rows[pk, carrier, action, day]
             for outcome, calls in outcomes.items():
-                total[outcome] += calls
-    rows = [
-        {"account_id": pk, "carrier": carrier, "day": clock.date_of(day)} | total
-        for (pk, carrier, day), total in totals.items()
-    ]
-    bulk.upsert(CarrierDay, rows, unique=["carrier", "day", "account_id"], merge=bulk.ADD)
+                row[outcome] += calls
+            # What fails is no look, but what is shed would have been one.
+            asked = outcomes.total() - outcomes[Outcome.FAILED]
+            row["recent"] += paces.faded(asked, max(latest - slot, 0))
+    unique = ["carrier", "day", "account_id", "action"]
+    bulk.upsert(CarrierDay, list(rows.values()), unique=unique, merge=bulk.ADD, apart=paces.merging())
+
+
+def _searched_today(dimensions: Iterable[tuple[int, str, str]]) -> dict[tuple[int, str, str], int]:
+    """For the searches that a rule covers for the first time, so that it has some history."""
+    if not (new := {each for each in dimensions if each[2] == Action.SEARCH}):
+        return {}
+    searches = Q(bulk.among("account", {pk for pk, _, _ in new}), action=Action.SEARCH)
+    if not (new := new - set(Dimension.objects.filter(searches).values_list("account", "carrier", "action"))):
+        return {}
+    today = CarrierDay.objects.filter(searches, day=clock.date_of(clock.number_at(time.time())))
+    return {
+        row[:3]: row[3] for row in today.values_list("account", "carrier", "action", "live") if row[:3] in new
+    }
 
 
 def _day_of(slot: int) -> int:

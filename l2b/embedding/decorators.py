@@ -14,6 +14,7 @@ from rest_framework.views import APIView
 from l2b.evaluation import actions
 from l2b.gate.endpoints import Endpoint
 from l2b.models.route_settings import check_expressions
+from ratelimits.models import Environment
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
 
@@ -26,6 +27,7 @@ class protect(Endpoint):  # noqa: N801
     Use it as a decorator, or as a class's `l2b_endpoint`. It takes a route's settings, and:
 
     sandbox:  the view handles sandbox keys. Otherwise they are refused.
+    skips_carriers: a search leaves out the carriers in its request's X-L2B-Skip-Carriers.
     fallback: called like the view, in CONTROL, when L2B has kept no result. Returns a response or None.
     client:   names the client of a request that the view's own DRF authentication has let in.
     """
@@ -34,6 +36,7 @@ class protect(Endpoint):  # noqa: N801
         self,
         *,
         sandbox: bool = False,
+        skips_carriers: bool = False,
         fallback: Callable[..., Any] | None = None,
         client: Callable[[Any], Any] | None = None,
         **route: Any,
@@ -41,6 +44,7 @@ class protect(Endpoint):  # noqa: N801
         check_expressions(route | {"search_when": route.get("search")})
         super().__init__(**route)
         self.handles_sandbox = sandbox
+        self.skips_in = Environment.values if skips_carriers else ()
         self.fallback = fallback
         self.client = client
         actions.of_views.add((self.action, self.commits))

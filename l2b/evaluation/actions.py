@@ -1,4 +1,4 @@
-"""The actions that this site has: the usual six, and whatever its routes and marked views name."""
+"""The actions that this site has: the usual ones, and whatever its routes and marked views name."""
 
 from django.apps import apps
 from django.urls import get_resolver

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from l2b.counting import slots
-from l2b.policy import Measure, Mode, State, two_decimals
+from l2b.policy import Action, Measure, Mode, State, two_decimals
+from l2b.policy.states import SEVERITY
 from ratelimits.core.redis import Command, Script
 from ratelimits.core.redis_keys import AccountKeys
 
@@ -13,6 +14,8 @@ PUBLISH = Script.load("l2b", "publish")
 
 # This field lists the carriers on which the account is in WARNING or CONTROL.
 WATCHED_CARRIERS = "watched"
+# A search may turn out to be about any carrier, so the decisions for searches share this field.
+SEARCHES = "searches"
 
 
 class Decision(NamedTuple):
@@ -45,14 +48,35 @@ def parse(stored: bytes) -> Decision:
     return Decision(state, mode, current, limit, minutes, int(good_until))
 
 
+class Searches(NamedTuple):
+    worst_first: dict[str, bytes]  # each decision, by carrier
+    watched: list[str]  # the carriers in WARNING or CONTROL
+
+
+@lru_cache(maxsize=4096)
+def by_carrier(searches: bytes) -> Searches:
+    lines = (line.partition(b" ") for line in searches.splitlines())
+    ranked = sorted(lines, key=lambda line: _severity(parse(line[2])), reverse=True)
+    found = {carrier.decode(): decision for carrier, _, decision in ranked}
+    return Searches(found, [carrier for carrier, each in found.items() if parse(each).state != State.NORMAL])
+
+
+def _severity(decision: Decision) -> tuple[int, float]:
+    return SEVERITY[decision.state], float(decision.current) / float(decision.limit)
+
+
 def publish(account_id: int, version: int, decisions: Iterable[tuple[str, str, Decision]]) -> Command:
     """The command that replaces an account's decisions, given as carrier, action and decision."""
     fields: list[str] = []
-    watched = set()
+    watched, searches = set(), []
     for carrier, action, decision in decisions:
         if decision.mode != Mode.SHADOW:
-            fields += field(carrier, action), " ".join(map(str, decision))
+            text = " ".join(map(str, decision))
+            if action == Action.SEARCH:
+                searches.append(f"{carrier} {text}")
+                continue
+            fields += field(carrier, action), text
             if decision.state != State.NORMAL:
                 watched.add(carrier)
-    fields += WATCHED_CARRIERS, " ".join(watched)
+    fields += WATCHED_CARRIERS, " ".join(watched), SEARCHES, "\n".join(searches)
     return PUBLISH([AccountKeys(account_id).decisions], version, slots.decision_lifetime(), *fields)

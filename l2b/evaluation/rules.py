@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from l2b.models import Carrier, Rule
 from l2b.models.overrides import Kind, Override
-from l2b.policy import Mode, OnMiss, State, Terms
+from l2b.policy import Action, Mode, OnMiss, State, Terms
 from ratelimits.core.config_cache import ConfigCache
 from ratelimits.models import Environment
 
@@ -33,13 +33,19 @@ class Ruling(NamedTuple):
     forced_state: str = ""
     granted_orders: int = 0
     is_frozen: bool = False
+    is_spared: bool = False  # an override keeps a contract from shedding it
 
 
 class Rulebook:
     def __init__(
-        self, carriers: Iterable[str], rules: dict[Scope, Terms], overrides: Iterable[Override] = ()
+        self,
+        carriers: Iterable[str],
+        rules: dict[Scope, Terms],
+        overrides: Iterable[Override] = (),
+        enforced: Iterable[str] = (),
     ) -> None:
         self.carriers = frozenset(carriers)
+        self.enforced = frozenset(enforced)  # the carriers whose contracts are
         self.rules = rules
         self.expiries: list[float] = []
         self._overrides: defaultdict[tuple[str, int] | None, list[tuple[float, Override]]] = defaultdict(list)
@@ -60,7 +66,8 @@ class Rulebook:
             for environment, client, carrier, action, *terms in rows
         }
         overrides = Override.objects.filter(is_settled=False).select_related("account").order_by("pk")
-        return cls(Carrier.objects.values_list("code", flat=True), rules, overrides)
+        modes = dict(Carrier.objects.values_list("code", "contract_mode"))
+        return cls(modes, rules, overrides, (code for code, mode in modes.items() if mode == Mode.ENFORCE))
 
     def terms_for(self, environment: str, client_id: int, carrier: str, action: str) -> Terms | None:
         """The terms at this moment. An override expires here by the clock alone, whatever is down."""
@@ -81,6 +88,19 @@ class Rulebook:
             answers[dimension] = terms
             return terms
 
+    def may_shed(self, client_id: int, carrier: str, now: float) -> bool:
+        """Whether a live client's searches may be, at this moment."""
+        return (
+            carrier in self.enforced
+            and not self.ruling(Environment.LIVE, client_id, carrier, Action.SEARCH, now).is_spared
+        )
+
+    def spared(self, client_id: int, now: float) -> list[str]:
+        """The enforced carriers on which they may not."""
+        if None not in self._overrides and (Environment.LIVE, client_id) not in self._overrides:
+            return []
+        return [carrier for carrier in self.enforced if not self.may_shed(client_id, carrier, now)]
+
     def ruling(self, environment: str, client_id: int, carrier: str, action: str, now: float) -> Ruling:
         terms = self.winner(environment, client_id, carrier, action)
         if not self._overrides:
@@ -94,8 +114,9 @@ class Rulebook:
         reprieve = latest.get(Kind.EXEMPT) or latest.get(Kind.CONTROL_OFF)
         if reprieve and terms and terms.mode == Mode.ENFORCE:
             deciding, terms = deciding or reprieve.kind, _without_control(terms)
+        is_spared = bool(reprieve) or forced_state not in ("", State.CONTROL)
         granted = sum(override.amount or 0 for override in overrides if override.kind == Kind.GRANT_ORDERS)
-        return Ruling(terms, deciding, forced_state, granted, Kind.FREEZE in latest)
+        return Ruling(terms, deciding, forced_state, granted, Kind.FREEZE in latest, is_spared)
 
     def winner(self, environment: str, client_id: int, carrier: str, action: str) -> Terms | None:
         """The winning rule's own terms."""
@@ -109,7 +130,9 @@ class Rulebook:
 
     def matches(self, environment: str, client_id: int, carrier: str, action: str) -> list[Scope]:
         """The rules that match, winner first: client, then carrier, then action. Shadows come last."""
-        scopes = product([environment], [client_id, None], [carrier, None], [action, None])
+        # A limit that was meant for verifies must never start to control searches.
+        actions = [action] if action == Action.SEARCH else [action, None]
+        scopes = product([environment], [client_id, None], [carrier, None], actions)
         found: list[Scope] = [scope for scope in scopes if scope in self.rules]
         return sorted(found, key=lambda scope: self.rules[scope].mode == Mode.SHADOW)
 

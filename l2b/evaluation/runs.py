@@ -1,7 +1,7 @@
 """Turning counts and bookings into states, a batch of accounts at a time."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from django.db import transaction
 
@@ -12,6 +12,7 @@ from l2b.evaluation import contracts, signals
 from l2b.evaluation.apply_changes import settle_lapsed
 from l2b.evaluation.review import Review
 from l2b.evaluation.rules import rulebook
+from l2b.models import Carrier
 from ratelimits.core import collector
 from ratelimits.core.clock import as_datetime
 from ratelimits.core.redis import background_redis, request_redis
@@ -26,8 +27,23 @@ def prepare() -> list[list[int]]:
     events.backlog.write_all()
     events.settle_confirmed(time.time())
     settle_lapsed(time.time())
+    batches = in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))
+    # A contract is shared among all accounts at once, so it cannot wait for each batch to move its counts.
+    for batch in batches if Carrier.objects.exclude(contract_limit=None).exists() else ():
+        _move_counts(accounts_by_id(batch), time.time())
     contracts.review(time.time())
-    return in_batches(list(Account.objects.order_by("pk").values_list("pk", flat=True)))
+    return batches
+
+
+@collector.paused()
+def _move_counts(accounts: Mapping[int, Account], now: float) -> None:
+    rules = rulebook.refreshed()
+
+    def has_rule(account_id: int, carrier: str, action: str) -> bool:
+        account = accounts[account_id]
+        return rules.ruling(account.environment, account.client_id, carrier, action, now).terms is not None
+
+    move_counts(list(accounts), has_rule)
 
 
 @collector.paused()
@@ -36,7 +52,7 @@ def evaluate_batch(account_ids: Sequence[int], slot: int, now: float) -> Review:
     meters = allowances.recount(
         background_redis, {pk: account.limits for pk, account in accounts.items()}, now
     )
-    move_counts(list(accounts))
+    _move_counts(accounts, now)
     with transaction.atomic():
         lock_accounts(list(accounts))
         readings.record(meters)

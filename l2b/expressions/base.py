@@ -1,5 +1,5 @@
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -8,10 +8,26 @@ REQUEST = ("body", "query", "path", "headers")
 EXCHANGE = (*REQUEST, "response")
 
 
+# The fields that are needed of an object, or of each in a list, and what is needed of them in turn.
+Shape = dict[str, "Shape"] | None
+WHOLE: Shape = None
+
+
+def merged(shapes: Iterable[Shape]) -> Shape:
+    fields: dict[str, Shape] = {}
+    for shape in shapes:
+        if shape is None:
+            return WHOLE
+        for name, inner in shape.items():
+            fields[name] = merged([fields[name], inner]) if name in fields else inner
+    return fields
+
+
 class Expression(ABC):
     """It is given a response's document, or a dict with the parts of an `EXCHANGE` under their names."""
 
     source: str
+    shape: Shape = WHOLE
     names: frozenset[str]  # every field that it names
     roots: frozenset[str] | None  # the top-level ones that it starts from, or None if it needs all
     search: Callable[[Any], Any]  # from a document to its value, which is None where it does not apply

@@ -10,7 +10,7 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
-from l2b.expressions.base import Expression, fault
+from l2b.expressions.base import WHOLE, Expression, Shape, fault, merged
 
 Node = Any  # the library's syntax tree, made of dicts
 
@@ -27,6 +27,7 @@ class JMESPath(Expression):
         self.search = _compile(tree)
         self.names = frozenset(node["value"] for node in _nodes(tree) if node["type"] == "field")
         self.roots = None if WHOLE_DOCUMENT in roots else frozenset(roots)
+        self.shape = _shape(tree, WHOLE)
         self._comparison = _comparison(tree)
         self._alternatives = [
             partial(_follow_loosely, steps) if (steps := _plain_path(node)) else _compile(node)
@@ -106,6 +107,24 @@ def _roots(node: Node) -> list[str]:
         return []
     is_chain = node["type"] in ("subexpression", "index_expression", "pipe") or "projection" in node["type"]
     return [name for child in node["children"][: 1 if is_chain else None] for name in _roots(child)]
+
+
+def _shape(node: Node, then: Shape) -> Shape:
+    """What it needs of a document, if `then` is needed of its value."""
+    kind, children = node["type"], node["children"]
+    if kind == "field":
+        return {node["value"]: then}
+    if kind in ("identity", "current", "index", "slice"):
+        return then
+    if kind == "filter_projection":
+        return _shape(children[0], merged([_shape(children[1], then), _shape(children[2], WHOLE)]))
+    if kind in ("subexpression", "index_expression", "projection", "flatten", "pipe"):
+        for child in reversed(children):
+            then = _shape(child, then)
+        return then
+    if kind == "value_projection":
+        return _shape(children[0], WHOLE)
+    return merged(_shape(child, WHOLE) for child in children)
 
 
 def _fields_of(part: str, node: Node) -> list[str]:

@@ -29,6 +29,7 @@ class Reply:
     body: bytes | None = None  # None if it was not read
     refusal: Refusal | None = None  # where it is L2B's own. The driver renders that
     has_failed: bool = False  # the handler gave no response of its own
+    carriers: str | None = None  # its X-L2B-Carriers, which the partner does not get
     source: Any = None  # the driver's own response, which it sends in place of the above
 
     @classmethod

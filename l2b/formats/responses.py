@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,61 +17,51 @@ HEAVY_BYTES = 128 * 1024
 NOT_YET = object()
 
 _decode = msgspec.json.Decoder().decode
-_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class ResponseBody(ABC):
-    __slots__ = ()
+    __slots__ = ("essentials",)
+
+    essentials: Any  # at least what its expressions read, or None if it cannot be read
 
     @property
     @abstractmethod
     def is_empty(self) -> bool: ...
 
     @property
-    @abstractmethod
     def document(self) -> Any:
-        """All of it, or None if it cannot be read."""
-
-    @property
-    def is_readable(self) -> bool:
-        return self.document is not None
+        """All of it."""
+        return self.essentials
 
     def find(self, expression: Expression) -> Any:
-        return expression.search(self._enough_for(expression))
+        return expression.search(self.essentials)
 
     def find_all(self, expression: Expression) -> list[Any]:
-        return expression.items(self._enough_for(expression))
+        return expression.items(self.essentials)
 
     def says(self, expression: Expression | None) -> bool:
-        return expression is not None and expression.holds(self._enough_for(expression))
+        return expression is not None and expression.holds(self.essentials)
 
     def verdict(self, success: Expression) -> bool | None:
         """Whether it reports success, or None if it cannot be read."""
-        document = self._enough_for(success)
-        if document is None:
+        if self.essentials is None:
             return None
-        return success.holds(document) or (False if success.applies_to(document) else None)
-
-    def _enough_for(self, expression: Expression) -> Any:
-        return self.document
+        return success.holds(self.essentials) or (False if success.applies_to(self.essentials) else None)
 
 
-def body_of(reply: Reply, body_format: str) -> ResponseBody:
-    return XmlBody(reply) if body_format == "xml" else JsonBody(reply)
+def body_of(reply: Reply, body_format: str, decode: Callable[[bytes], Any] = _decode) -> ResponseBody:
+    """`decode` is from `pruning`, for the expressions that will be asked. Otherwise any may be."""
+    return XmlBody(reply) if body_format == "xml" else JsonBody(reply, decode)
 
 
 class XmlBody(ResponseBody):
     def __init__(self, reply: Reply) -> None:
         self._body, self._charset = _plain(reply)
-        self._document = next(filter(None, map(xml.parse_response, self._texts())), None)
+        self.essentials = next(filter(None, map(xml.parse_response, self._texts())), None)
 
     @property
     def is_empty(self) -> bool:
         return not self._body.strip()
-
-    @property
-    def document(self) -> xml.Document | None:
-        return self._document
 
     def _texts(self) -> Iterator[bytes]:
         yield self._body  # nearly all are UTF-8, and a large search is not copied for nothing
@@ -80,47 +70,25 @@ class XmlBody(ResponseBody):
 
 
 class JsonBody(ResponseBody):
-    """A search returns megabytes, and `success` reads one field of them.
+    __slots__ = ("_document", "_texts")
 
-    So only the top-level fields that an expression starts from are decoded, which is about ten times faster.
-    """
-
-    __slots__ = ("_decoded", "_document", "_fields", "_texts")
-
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: Reply, decode: Callable[[bytes], Any]) -> None:
         self._texts = _in_utf8(reply)
-        self._decoded: dict[str, Any] = {}
         self._document: Any = NOT_YET
         try:
-            self._fields = _split(self._texts[0]) if reply.body else None
+            self.essentials = decode(self._texts[0])
         except (ValueError, RecursionError):
-            self._fields = None
+            self.essentials = self.document
 
     @property
     def is_empty(self) -> bool:
         return not self._texts[0].strip()
 
     @property
-    def is_readable(self) -> bool:
-        return self._fields is not None or self.document is not None
-
-    @property
     def document(self) -> Any:
         if self._document is NOT_YET:
             self._document = _parse_leniently(self._texts)
         return self._document
-
-    def _enough_for(self, expression: Expression) -> Any:
-        fields, decoded = self._fields, self._decoded
-        if expression.roots is None or fields is None:
-            return self.document
-        try:
-            for name in expression.roots:
-                if name in fields and name not in decoded:
-                    decoded[name] = _decode(fields[name])
-        except (ValueError, RecursionError):
-            return self.document
-        return decoded
 
 
 def _plain(reply: Reply) -> tuple[bytes, str]:

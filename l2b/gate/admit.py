@@ -12,7 +12,7 @@ from l2b.bookings import allowances
 from l2b.counting import unrecognised
 from l2b.counting.buffer import Outcome
 from l2b.formats.requests import RequestBody, may_be_heavy
-from l2b.gate import carriers, claims, facts
+from l2b.gate import carriers, claims, facts, searches
 from l2b.gate.needs import Database, Enter, Heavy, ReadBody, Redis, Steps
 from l2b.gate.values import Admitted, Call, Ending, Facts, Hold
 from ratelimits.core.database import promptly
@@ -59,7 +59,10 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
     except Refusal as refused:
         refusal = refused
 
-    lookups = carriers.lookups(call, found.clues)
+    lookups, expected = carriers.lookups(call, found.clues), None
+    if found.sought:
+        expected = searches.expected(call, found.sought)
+        lookups |= searches.lookups(call, expected)
     if meters is None:
         # A call that is refused already still reads the meters, for its headers.
         spends = (
@@ -73,8 +76,11 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
             refusal = call.meter.refusal(meters)
     else:
         replies = (yield Redis(lookups)) if lookups else {}
-    subject = carriers.follow(call, found, replies)
-    return Admitted(found, meters, subject, replies.get(carriers.WATCHED), key, refusal)
+    if found.sought:
+        subject, reach = searches.follow(call, expected, replies)
+    else:
+        subject, reach = carriers.follow(call, found, replies), None
+    return Admitted(found, meters, subject, replies.get(carriers.WATCHED), key, refusal, reach)
 
 
 def _check_access(call: Call) -> None:

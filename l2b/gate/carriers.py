@@ -1,6 +1,6 @@
 """Finding the carrier that a call is about, and the decision for it."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +8,7 @@ from l2b.evaluation import decisions
 from l2b.evaluation.rules import rulebook
 from l2b.formats.documents import as_text
 from l2b.gate.endpoints import Endpoint
-from l2b.gate.readings import Reading, values_of
+from l2b.gate.readings import MOST_VALUES, Reading, values_of
 from l2b.gate.values import Call, Clue, Facts, Subject
 from l2b.models.carriers import CODE, MOST_CARRIERS, SANDBOX_CARRIERS, normalise_code
 from l2b.policy import Mode, State
@@ -44,9 +44,26 @@ class Codes:
         if self._may_join and well_formed(code) and len(table) + len(self.new) < MOST_CARRIERS:
             self.new.append(code)
             return code
-        if code:
+        if code and len(self.unknown) < MOST_VALUES:
             self.unknown.append(code[:16])
         return ""
+
+    def all_known(self, values: list[Any]) -> frozenset[str]:
+        """Of codes in lists or between commas. A search's hundreds of offers have only a few."""
+        try:
+            if (distinct := frozenset(values)) <= rulebook.current.carriers:
+                return distinct
+        except TypeError:
+            distinct = frozenset(texts_in(values))
+        return frozenset(self.known(code) for text in texts_in(distinct) for code in text.split(",")) - {""}
+
+
+def texts_in(values: Iterable[Any]) -> Iterator[str]:
+    for value in values:
+        if type(value) is str:
+            yield value
+        elif type(value) is list:
+            yield from texts_in(value)
 
 
 def well_formed(value: Any) -> str:
@@ -85,7 +102,7 @@ def lookups(call: Call, clues: Sequence[Clue]) -> dict[Hashable, Command]:
         elif carrier:
             commands[clue] = fetch_decision(keys, carrier, endpoint.action)
     if endpoint.is_search and endpoint.learn:
-        commands[WATCHED] = _fetch(keys, decisions.WATCHED_CARRIERS)
+        commands[WATCHED] = fetch(keys, decisions.WATCHED_CARRIERS)
     return commands
 
 
@@ -127,9 +144,9 @@ def judge(
 
 
 def fetch_decision(keys: AccountKeys, carrier: str, action: str) -> Command:
-    return _fetch(keys, decisions.field(carrier, action))
+    return fetch(keys, decisions.field(carrier, action))
 
 
 @lru_cache(maxsize=16_384)
-def _fetch(keys: AccountKeys, field: str) -> Command:
+def fetch(keys: AccountKeys, field: str) -> Command:
     return Packed(("HGET", keys.decisions, field))

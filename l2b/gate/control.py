@@ -17,7 +17,7 @@ REJECTED_MESSAGE = "Request rejected by L2B control because no degraded result i
 def control(call: Call, admitted: Admitted) -> Steps[Ending | None]:
     """A degraded result or a rejection, or None if the call goes live all the same."""
     endpoint, request, subject, body = call.endpoint, call.request, admitted.subject, admitted.facts.body
-    if endpoint.commits or subject.terms is None or not subject.is_controlled:
+    if endpoint.commits or not subject.is_controlled:
         return None
     fingerprint = yield from computed(body.is_heavy, fingerprints.of, request, body, endpoint.sameness)
     replies = yield Redis({"result": degraded.RESULTS.get(call.caller.redis_keys, fingerprint)})
@@ -32,7 +32,7 @@ def control(call: Call, admitted: Admitted) -> Steps[Ending | None]:
         reply = yield Fallback()
     if reply:
         return Ending(reply, Outcome.DEGRADED, fingerprint=fingerprint)
-    if subject.terms.on_miss == OnMiss.LIVE:
+    if subject.terms and subject.terms.on_miss == OnMiss.LIVE and not subject.is_shed:
         return None
     wait = math.ceil(slots.seconds_to_next_evaluation(call.started))
     refusal = Refusal(

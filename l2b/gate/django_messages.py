@@ -1,6 +1,6 @@
 """Between Django's requests and responses and the gate's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -61,13 +61,16 @@ def reply_of(
 ) -> Reply:
     refusal: Refusal | None = getattr(response, "l2b_refusal", None)
     status, has_failed = response.status_code, has_failed or refusal is not None
+    carriers = response.headers.get("X-L2B-Carriers")
+    if carriers is not None:
+        del response["X-L2B-Carriers"]
     if not (is_kept or (is_read and not response.streaming)):
-        return Reply(status, (), None, refusal, has_failed, response)
+        return Reply(status, (), None, refusal, has_failed, carriers, response)
     if response.streaming:
         response.streaming_content = [body := b"".join(response)]
     else:
         body = response.content
-    return Reply(status, headers_of(response), body, refusal, has_failed, response)
+    return Reply(status, headers_of(response), body, refusal, has_failed, carriers, response)
 
 
 def headers_of(response: HttpResponse) -> Headers:
@@ -85,3 +88,11 @@ def response_of(reply: Reply, request: HttpRequest) -> HttpResponse:
     for name, value in reply.headers:
         response[name.decode().title()] = value.decode("latin-1")
     return response
+
+
+def tell_view_to_skip(request: HttpRequest, carriers: Collection[str]) -> None:
+    """As an upstream is told, in a header that the partner cannot forge."""
+    request.META.pop("HTTP_X_L2B_SKIP_CARRIERS", None)
+    if carriers:
+        request.META["HTTP_X_L2B_SKIP_CARRIERS"] = ",".join(sorted(carriers))
+    vars(request).pop("headers", None)  # a cached property

@@ -8,6 +8,7 @@ from typing import Any
 
 from l2b.expressions import Expression, compile_expression
 from l2b.formats.messages import Request, header_key
+from l2b.formats.pruning import decoder_for
 from l2b.gate.readings import Reader
 from l2b.models import actions
 from l2b.models.route_settings import RouteSettings
@@ -36,6 +37,7 @@ class Endpoint:
     handles_sandbox = handles_live = True
     fallback: Callable[..., Any] | None = None
     client: Callable[[Any], Any] | None = None
+    skips_in: Sequence[str] = ()  # the environments in which a search can leave a carrier out
     # Only a route changes these.
     shares_account = False  # all partners are one account to its upstream
     learns_carriers = False
@@ -51,9 +53,12 @@ class Endpoint:
 
         self.format: str = settings.format
         self.scope: str = settings.scope
-        self.action = str(settings.action)
+        self.action = str(settings.action or (Action.SEARCH if settings.search else ""))
+        self.counts_looks = self.action == Action.SEARCH  # on many carriers at once
         self.is_search = bool(settings.search)
         self.search_when = compiled(settings.search)
+        self.market = compiled(settings.market)
+        self.search_id = compiled(settings.search_id)
         self.is_charged, self.has_own_bucket = True, not settings.metered
         self.credential = compiled(settings.credential)
         self.login = compiled(settings.login)
@@ -83,9 +88,13 @@ class Endpoint:
         on_both = [self.order, self.add_on, self.travellers, self.booking, self.booking_when]
         on_both += self.cancellation, self.cancellation_when
         on_response = self.success, self.response_carrier, self.learn, self.unknown_outcome, self.login
-        self.reader = Reader(self.format, [self.search_when, self.carrier, self.token, *on_both])
+        self.reader = Reader(
+            self.format, [self.search_when, self.carrier, self.token, self.market, self.search_id, *on_both]
+        )
         self.credentials = [self.credential] if self.credential else []
-        self.reads_response = any(on_response) or any(each and each.reads("response") for each in on_both)
+        self.reads_response = any(on_response) or any(
+            each and each.reads("response") for each in [*on_both, self.search_id]
+        )
         # Such a call is never controlled, and its response is never kept.
         self.commits = self.action == Action.ORDER or bool(self.order or self.booking or self.cancellation)
         self.is_vital = self.commits or self.has_own_bucket  # so searches must not crowd it out
@@ -102,6 +111,16 @@ class Endpoint:
     def operation_id(self) -> str:
         """What tells it from the others on its URL."""
         return f"#{zlib.crc32(self.when.source.encode()):08x}" if self.when else ""
+
+    @cached_property
+    def decoders(self) -> dict[bool, Callable[[bytes], Any]]:
+        """Of its responses' JSON, by whether their tokens are wanted."""
+        on_payments = self.already_booked, self.unknown_outcome
+        usual = [self.success, self.response_carrier, self.login, self.login_seconds, *on_payments]
+        return {
+            learns: decoder_for([*usual, self.learn if learns else None], self.search_id)
+            for learns in (False, True)
+        }
 
     @cached_property
     def sameness(self) -> Sameness:

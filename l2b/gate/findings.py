@@ -45,7 +45,8 @@ def needs_body(asked: Asked) -> bool:
         endpoint.success
         or endpoint.commits
         or endpoint.login
-        or (endpoint.response_carrier and subject.is_in_doubt)
+        or (endpoint.response_carrier and (subject.is_in_doubt or endpoint.counts_looks))
+        or endpoint.search_id
         or (endpoint.learn and asked.wants_tokens)
         or (endpoint.keeps_results and (subject.is_watched or asked.is_sandbox))
     )
@@ -53,7 +54,7 @@ def needs_body(asked: Asked) -> bool:
 
 def read(asked: Asked, reply: Reply) -> Findings:
     endpoint, is_2xx = asked.endpoint, 200 <= reply.status < 300
-    body = body_of(reply, endpoint.format)
+    body = body_of(reply, endpoint.format, endpoint.decoders[asked.wants_tokens])
     verdict = body.verdict(endpoint.success) if is_2xx and endpoint.success else is_2xx
     # A partner can ask for a reply that L2B cannot read, or for a 304, so both count.
     succeeded = verdict is not False or reply.status == 304
@@ -61,17 +62,29 @@ def read(asked: Asked, reply: Reply) -> Findings:
     codes = Codes(asked.is_sandbox, may_join=endpoint.learns_carriers and bool(verdict))
     carrier, tokens, sale, login = _carrier(asked, body, codes), None, None, None
     if succeeded and endpoint.learn and asked.wants_tokens:
-        tokens = _tokens(asked, body.find_all(endpoint.learn), carrier or asked.subject.carrier, codes)
+        tokens = _tokens(asked, body.find_all(endpoint.learn), carrier or _only_carrier(asked), codes)
     if endpoint.commits:
         sale = sales.read(endpoint, asked.request, asked.facts, reply, body, verdict)
     if succeeded and endpoint.login and (token := as_text(body.find(endpoint.login))):
         login = token, _login_seconds(endpoint, body)
-    return Findings(succeeded, bool(verdict), carrier, tokens, sale, login, codes.unknown, codes.new)
+    found = Findings(succeeded, bool(verdict), carrier, tokens, sale, login, codes.unknown, codes.new)
+    if asked.facts.sought and succeeded:
+        found.offered = _offered(endpoint, reply, body, codes)
+        if endpoint.search_id and body.essentials is not None:
+            found.search_id = as_text(endpoint.search_id.search({"response": body.essentials}))
+        # The rest of such a search could not be polled for again.
+        found.is_reusable &= not (found.search_id or asked.facts.sought.is_poll)
+    return found
 
 
-def of_status(reply: Reply) -> Findings:
+def of_status(asked: Asked, reply: Reply) -> Findings:
     """For a reply whose body says nothing that the gate needs."""
-    return Findings(200 <= reply.status < 300 or reply.status == 304)
+    found = Findings(200 <= reply.status < 300 or reply.status == 304)
+    if asked.facts.sought:
+        codes = Codes(asked.is_sandbox, may_join=asked.endpoint.learns_carriers and found.succeeded)
+        found.offered = codes.all_known([reply.carriers])
+        found.unknown_carriers, found.new_carriers = codes.unknown, codes.new
+    return found
 
 
 def of_replay(asked: Asked, reply: Reply) -> Findings:
@@ -81,11 +94,26 @@ def of_replay(asked: Asked, reply: Reply) -> Findings:
 
 def _carrier(asked: Asked, body: ResponseBody, codes: Codes) -> str:
     endpoint = asked.endpoint
+    if endpoint.counts_looks:
+        return ""
     # What was sold is the upstream's to say. Only a payment may go by its order's token.
     goes_by_token = not endpoint.action and any(token for token, _, _ in asked.facts.clues)
     if endpoint.response_carrier and (asked.subject.is_in_doubt or (endpoint.commits and not goes_by_token)):
         return codes.known(body.find(endpoint.response_carrier))
     return ""
+
+
+def _only_carrier(asked: Asked) -> str:
+    """Whose a token is, if the response does not say."""
+    if sought := asked.facts.sought:
+        return min(sought.named) if len(sought.named) == 1 else ""
+    return asked.subject.carrier
+
+
+def _offered(endpoint: Endpoint, reply: Reply, body: ResponseBody, codes: Codes) -> frozenset[str] | None:
+    if reply.carriers is not None or endpoint.response_carrier is None:
+        return codes.all_known([reply.carriers])
+    return None if body.essentials is None else codes.all_known(body.find_all(endpoint.response_carrier))
 
 
 def _tokens(asked: Asked, found: list[Any], default_carrier: str, codes: Codes) -> dict[str, str]:

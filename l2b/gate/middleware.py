@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from l2b.embedding import decorators, fallbacks, host_clients
 from l2b.formats.messages import Reply
 from l2b.gate import stages
-from l2b.gate.django_messages import body_of, reply_of, request_of, response_of
+from l2b.gate.django_messages import body_of, reply_of, request_of, response_of, tell_view_to_skip
 from l2b.gate.endpoints import Endpoint
 from l2b.gate.needs import Database, Enter, Fallback, Handler, Heavy, Need, ReadBody, Redis, Steps
 from l2b.gate.settle import GateHeaders
@@ -81,6 +81,8 @@ class ViewCall:
                 return self._respond(*end.value)
             if type(need) is Handler:
                 self.waiting_for = need
+                if self.endpoint.skips_in:
+                    tell_view_to_skip(self.request, need.skipped)
                 return None
             try:
                 resume, result = steps.send, self._perform(need)

@@ -1,6 +1,6 @@
 """What the gate asks of its driver. It does no I/O itself: it yields one of these, and is sent the result."""
 
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Callable, Collection, Generator, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -51,6 +51,7 @@ class Handler:
 
     is_read: bool
     is_kept: bool
+    skipped: Collection[str] = ()  # the carriers that a search must leave out
 
 
 @dataclass(slots=True)

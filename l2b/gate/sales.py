@@ -64,4 +64,4 @@ def _is_inconclusive(endpoint: Endpoint, reply: Reply, body: ResponseBody, verdi
         or body.says(endpoint.unknown_outcome)
     ):
         return True
-    return reply.status < 300 and endpoint.reads_response and not (body.is_readable or body.is_empty)
+    return reply.status < 300 and endpoint.reads_response and body.essentials is None and not body.is_empty

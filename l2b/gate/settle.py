@@ -9,10 +9,9 @@ from functools import lru_cache
 from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.counting.buffer import Outcome
 from l2b.evaluation.decisions import Decision
-from l2b.gate import carriers
+from l2b.gate import carriers, looks
 from l2b.gate.needs import Redis, Steps, computed
 from l2b.gate.values import Admitted, Call, Ending, Findings, Subject
-from l2b.policy import State
 from l2b.reuse import degraded, fingerprints, tokens
 from ratelimits.core.redis import Command
 
@@ -28,13 +27,22 @@ def settle(call: Call, admitted: Admitted, ending: Ending) -> Steps[GateHeaders]
             _note_carriers(admitted.facts.unknown_carriers, found)
         if found and (found.carrier or found.tokens):
             subject = yield from _learn(call, admitted, found, now)
-        if ending.outcome and call.endpoint.action:
+        if admitted.facts.sought and admitted.reach:
+            subject = yield from looks.count(
+                call, admitted, admitted.facts.sought, admitted.reach, ending, now
+            )
+        elif ending.outcome and call.endpoint.action:
             for carrier in subject.suspects if ending.went_live and subject.suspects else (subject.carrier,):
                 buffer.calls.add(
                     (call.caller.account_id, math.ceil(now), carrier, call.endpoint.action, ending.outcome)
                 )
-            if subject.carrier and (subject.is_watched or call.caller.is_sandbox):
-                yield from _watch(call, admitted, subject, ending, now)
+        if (
+            ending.outcome
+            and call.endpoint.action
+            and subject.carrier
+            and (subject.is_watched or call.caller.is_sandbox)
+        ):
+            yield from _watch(call, admitted, subject, ending, now)
     except Exception:
         logger.exception("The gate failed to settle a call, which was answered all the same.")
     headers = [
@@ -42,7 +50,10 @@ def settle(call: Call, admitted: Admitted, ending: Ending) -> Steps[GateHeaders]
         ("RateLimit-Policy", call.meter.policy_header),
     ]
     if call.endpoint.action and subject.carrier:
-        headers += _ratio_headers(subject.decision, ending.outcome)
+        headers += _ratio_headers(subject.decision, subject.is_watched, ending.outcome)
+        if admitted.reach and ending.outcome and not ending.went_live:
+            headers.append(("x-l2b-carrier", subject.carrier))
+            headers += [("x-l2b-reason", "contract")] * subject.is_shed
     return headers
 
 
@@ -94,18 +105,19 @@ def _watch(call: Call, admitted: Admitted, subject: Subject, ending: Ending, now
         and ending.findings
         and ending.findings.is_reusable
         and ending.reply.body is not None
+        and not (admitted.reach and admitted.reach.skipped)
     ):
         keep = degraded.keep(caller.redis_keys, fingerprint, ending.reply, now, endpoint.degraded_seconds)
         yield Redis({"result": keep})
 
 
 @lru_cache(maxsize=16_384)
-def _ratio_headers(decision: Decision, outcome: Outcome | None) -> GateHeaders:
+def _ratio_headers(decision: Decision, is_watched: bool, outcome: Outcome | None) -> GateHeaders:
     # A header says what happened to this call, so it never says CONTROL.
     if outcome is Outcome.DEGRADED or outcome is Outcome.REJECTED:
         state = outcome.name
     else:
-        state = "NORMAL" if decision.state == State.NORMAL else "WARNING"
+        state = "WARNING" if is_watched else "NORMAL"
     return (
         ("x-l2b-current", decision.current),
         ("x-l2b-limit", decision.limit),

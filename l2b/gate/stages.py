@@ -60,11 +60,11 @@ def go_live(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending]:
         yield from note_payment(call, admitted, held)
     asked = findings.Asked.of(call, admitted)
     is_read, is_kept = findings.needs_body(asked), bool(admitted.idempotency_key)
-    reply: Reply = yield Handler(is_read, is_kept)
+    reply: Reply = yield Handler(is_read, is_kept, admitted.reach.skipped if admitted.reach else ())
     # The handler has acted, so no fault of ours may change the partner's answer from here on.
     try:
         if not is_read:
-            found = findings.of_status(reply)
+            found = findings.of_status(asked, reply)
         elif is_heavy(reply) or (call.endpoint.commits and admitted.facts.body.is_heavy):
             found = yield Heavy(partial(findings.read, asked, reply))
         else:

@@ -32,6 +32,17 @@ class Call:
 
 
 @dataclass(slots=True)
+class Sought:
+    """What a search, or a poll of one, asks for."""
+
+    is_poll: bool = False
+    named: frozenset[str] = frozenset()
+    is_restricted: bool = False  # to those, however it is read
+    market: str = ""
+    search_id: str = ""
+
+
+@dataclass(slots=True)
 class Facts:
     """What the request says."""
 
@@ -41,6 +52,7 @@ class Facts:
     is_ambiguous: bool = False  # upstreams could read it in several ways
     reference: str = ""  # of the order that it pays for
     unknown_carriers: Sequence[str] = ()
+    sought: Sought | None = None
 
 
 @dataclass(slots=True)
@@ -53,16 +65,29 @@ class Subject:
     is_watched: bool = False  # in WARNING or CONTROL
     is_in_doubt: bool = False  # the upstream may take the call to be about another carrier
     suspects: Collection[str] = ()  # where there are several, each is counted unless the response tells
+    is_shed: bool = False  # for the sake of the carrier's contract
 
     @property
     def is_controlled(self) -> bool:
         """The rule must enforce now, and have done so when the client was judged and warned."""
         decision, terms = self.decision, self.terms
-        return (
+        return self.is_shed or (
             decision.state == State.CONTROL
             and terms is not None
             and terms.mode == decision.mode == Mode.ENFORCE
         )
+
+
+@dataclass(slots=True)
+class Reach:
+    """The carriers that a search would reach, and where the client stands with them."""
+
+    expected: frozenset[str] | None  # None for all
+    decisions: Mapping[str, bytes]  # by carrier, the worst first
+    watched: Collection[str] = ()  # in WARNING or CONTROL, or warned
+    warned: Collection[str] = ()  # that its searches may be shed
+    blocked: Collection[str] = ()  # those of the expected that it may not reach
+    skipped: Collection[str] = ()  # all that the upstream is told to leave out
 
 
 @dataclass(slots=True)
@@ -73,6 +98,7 @@ class Admitted:
     watched_carriers: bytes | None  # fetched only for a search that learns tokens
     idempotency_key: str
     refusal: Refusal | None
+    reach: Reach | None = None
 
 
 @dataclass(slots=True)
@@ -102,6 +128,8 @@ class Findings:
     login: tuple[str, float] | None = None  # a token, and the seconds that it lasts
     unknown_carriers: Sequence[str] = ()
     new_carriers: Sequence[str] = ()  # those that are to join the table
+    offered: frozenset[str] | None = None  # the carriers of a search. None if the response does not say
+    search_id: str = ""
 
 
 @dataclass(slots=True)

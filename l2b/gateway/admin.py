@@ -92,7 +92,17 @@ class RouteAdmin(admin.ModelAdmin[Route]):
         ("Limits", {"fields": ["metered", "search", "search_when", "idempotency", "method_overrides"]}),
         (
             "Finding the carrier",
-            {"fields": ["token", "carrier", "response_carrier", "learn", "token_seconds"]},
+            {
+                "fields": [
+                    "token",
+                    "carrier",
+                    "response_carrier",
+                    "learn",
+                    "token_seconds",
+                    "market",
+                    "search_id",
+                ]
+            },
         ),
         ("Control", {"fields": ["ignore_fields", "degraded_seconds", "rejected_http_status"]}),
         ("Orders", {"fields": ["order", "add_on", "travellers"]}),

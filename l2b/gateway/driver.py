@@ -156,7 +156,9 @@ class GatewayCall:
             lane = worker.reading if RequestBody(body, request.meta).is_heavy else worker.sandbox
             ask = partial(_ask_test_supplier, self._django_request(), match.without_prefix(request.raw_path))
             return await lane.run(self.holder, ask)
-        sent = forwarding.wire(self.scope, request, body, match, endpoint, self.caller, to, self.trace.id)
+        sent = forwarding.wire(
+            self.scope, request, body, match, endpoint, self.caller, to, self.trace.id, need.skipped
+        )
         reply = await forwarding.forward(
             worker.client, to, sent, request, match.prefix, endpoint, need, self.place
         )

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from l2b.conf import conf
 from l2b.formats.messages import Reply, Request
@@ -35,6 +35,7 @@ def wire(
     caller: Caller,
     to: Destination,
     request_id: str,
+    skipped: Collection[str],
 ) -> bytes:
     target = to.base_path + match.without_prefix(request.raw_path).encode("latin-1") or b"/"
     if query := scope["query_string"]:
@@ -44,6 +45,8 @@ def wire(
     if endpoint.method_overrides:
         overrides = method_overrides.passed_on(request, endpoint, routes.current)
         lines += "".join(f"{name}: {method}\r\n" for name, method in overrides.items()).encode()
+    if skipped:
+        lines += f"x-l2b-skip-carriers: {','.join(sorted(skipped))}\r\n".encode()
     if body or request.method in ("POST", "PUT", "PATCH") or "CONTENT_LENGTH" in request.meta:
         lines += b"content-length: %d\r\n" % len(body)
     return b"%b %b HTTP/1.1\r\n%b\r\n%b" % (request.method.encode(), target, lines, body)
@@ -65,6 +68,7 @@ async def forward(
     try:
         response = await client.send(to.origin, sent, to.timeout_seconds, may_reuse=not may_commit)
         kept = headers.for_partner(response.headers)
+        carriers = headers.carriers_in(response.headers) if endpoint.counts_looks else None
         for position, (name, value) in enumerate(kept):
             if name in (b"location", b"content-location"):
                 kept[position] = name, to.relocate(value, _own_address(request.meta), prefix.encode())
@@ -73,8 +77,8 @@ async def forward(
                 await _make_room(
                     place, min(response.length or BYTES_IN_A_STREAM, BYTES_IN_A_STREAM), response, may_commit
                 )
-                return Reply(response.status, kept, source=response)
-            reply = Reply(response.status, kept, await _read(response, place, may_commit))
+                return Reply(response.status, kept, carriers=carriers, source=response)
+            reply = Reply(response.status, kept, await _read(response, place, may_commit), carriers=carriers)
         except BaseException:
             response.close()
             raise

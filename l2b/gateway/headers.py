@@ -108,6 +108,11 @@ def for_partner(received: Headers) -> list[tuple[bytes, bytes]]:
     return [pair for pair in kept if pair[0] not in named_in_connection] if named_in_connection else kept
 
 
+def carriers_in(received: Headers) -> str | None:
+    values = [value for name, value in received if name == b"x-l2b-carriers"]
+    return b",".join(values).decode("latin-1") if values else None
+
+
 @lru_cache(maxsize=1024)
 def _passes_to_the_partner(name: bytes) -> bool:
     return name not in NOT_THE_UPSTREAMS and not name.startswith(b"x-l2b-")

@@ -16,6 +16,7 @@ from l2b.gateway.error_templates import validate_error_template
 from l2b.gateway.paths import validate_path, validate_prefix
 from l2b.models.route_settings import RouteSettings, check_expressions, expression_field
 from ratelimits.encryption import EncryptedJSONField, EncryptedTextField
+from ratelimits.models import Environment
 from ratelimits.validators import validate_headers
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
@@ -54,6 +55,9 @@ class Upstream(models.Model):
     )
     learns_carriers = models.BooleanField(
         default=True, help_text="A code that it reports joins the carrier table."
+    )
+    skips_carriers = models.BooleanField(
+        default=False, help_text="It leaves out the carriers in X-L2B-Skip-Carriers."
     )
     error_template = models.TextField(
         blank=True,
@@ -140,6 +144,9 @@ class Route(RouteSettings):
         endpoint = endpoints.Endpoint(timeout_seconds=self.upstream.timeout_seconds, **settings)
         endpoint.shares_account = self.upstream.identity == Upstream.Identity.HEADER
         endpoint.learns_carriers = self.upstream.learns_carriers
+        if self.upstream.skips_carriers:
+            # The test supplier does not.
+            endpoint.skips_in = Environment.values if self.upstream.sandbox_url else [Environment.LIVE]
         endpoint.when = compile_expression(self.when, self.format) if self.when else None
         endpoint.method_overrides, endpoint.summary = self.method_overrides, self.summary
         return endpoint

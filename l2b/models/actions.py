@@ -1,4 +1,4 @@
-"""Actions' names. The policy's six are only the usual ones."""
+"""Actions' names. The policy's are only the usual ones."""
 
 import re
 from typing import Any

@@ -1,5 +1,6 @@
 from django.db import models
 
+from l2b.models.actions import ActionField
 from l2b.models.carriers import CODE_LENGTH
 from l2b.models.dimensions import Dimension
 from ratelimits.models import Account
@@ -21,9 +22,9 @@ class SlotCount(models.Model):
 
 
 class CarrierDay(models.Model):
-    """An account's calls on a carrier in one UTC day, over all actions, for pages that sum many days."""
+    """An account's calls on a carrier in one UTC day. Of searches that no rule covers, this is all that is kept."""
 
-    pk = models.CompositePrimaryKey("carrier", "day", "account")
+    pk = models.CompositePrimaryKey("carrier", "day", "account", "action")
     carrier = models.CharField(max_length=CODE_LENGTH)
     day = models.DateField()
     account = models.ForeignKey(Account, models.CASCADE, related_name="+")
@@ -31,6 +32,13 @@ class CarrierDay(models.Model):
     degraded = models.PositiveBigIntegerField()
     rejected = models.PositiveBigIntegerField()
     failed = models.PositiveBigIntegerField()
+    action = ActionField(db_default="", help_text="Empty for calls counted before actions were told apart.")
+    timed_out = models.PositiveBigIntegerField(
+        db_default=0, help_text="Those of the failed that an airline counts."
+    )
+    # What it asked for lately, shed or not: see `counting.paces`.
+    recent = models.FloatField(db_default=0)
+    recent_at = models.FloatField(db_default=0)
 
     class Meta:
         default_permissions = ()

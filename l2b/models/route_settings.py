@@ -20,6 +20,8 @@ EXPRESSIONS: dict[str, tuple[str, ...]] = {
     "search_when": REQUEST,
     "token": REQUEST,
     "carrier": REQUEST,
+    "market": REQUEST,
+    "search_id": EXCHANGE,
     "success": RESPONSE,
     "response_carrier": RESPONSE,
     "learn": RESPONSE,
@@ -85,10 +87,12 @@ class RouteSettings(models.Model):
     metered = models.BooleanField(default=True, help_text="Spends the key's bucket and quota.")
     search = models.BooleanField(default=False, help_text="Spends search allowance.")
     search_when = expression_field("Request: true for a search, where polls share its path.")
+    market = expression_field("Request: what makes searches alike, such as their two airports.")
+    search_id = expression_field("Request and response: what joins a poll to its search.")
     success = expression_field("Response: true for success, on top of a 2xx status.")
     token = expression_field("Request: a token from an earlier response.")
-    carrier = expression_field("Request: the carrier's code.")
-    response_carrier = expression_field("Response: the carrier's code.")
+    carrier = expression_field("Request: the carrier's code, or those that a search is restricted to.")
+    response_carrier = expression_field("Response: the carrier's code, or those that a search reached.")
     learn = expression_field("Response: a list of {token, carrier} to remember.")
     token_seconds = models.PositiveIntegerField(default=6 * 3600, validators=[*AT_LEAST_ONE, A_MONTH_AT_MOST])
     order = expression_field("Request and response: the reference of the order that it makes.")

@@ -12,6 +12,7 @@ class Action(StrEnum):
     GET_SEAT = "GET_SEAT"
     GET_LUGGAGE = "GET_LUGGAGE"
     ORDER = "ORDER"
+    SEARCH = "SEARCH"
 
 
 class Mode(StrEnum):

@@ -18,15 +18,15 @@ FROM_OTHER_CALLS = BoundedHash("tokens")
 def remember(
     keys: AccountKeys, carriers: Mapping[str, str], is_search: bool, now: float, seconds: int
 ) -> Command:
-    items = {_digest(token): carrier.encode() for token, carrier in carriers.items()}
+    items = {digest(token): carrier.encode() for token, carrier in carriers.items()}
     return (FROM_SEARCHES if is_search else FROM_OTHER_CALLS).put(keys, items, now, seconds, conf.max_tokens)
 
 
 def recall(keys: AccountKeys, token: str, now: float, assumed_carrier: str, action: str) -> Command:
     """The command whose reply is the token's carrier, and the decision for that or the assumed one."""
     hashes = [keys.bounded_hash(FROM_OTHER_CALLS.name), keys.bounded_hash(FROM_SEARCHES.name), keys.decisions]
-    return RECALL(hashes, _digest(token), int(now), assumed_carrier, action)
+    return RECALL(hashes, digest(token), int(now), assumed_carrier, action)
 
 
-def _digest(token: str) -> bytes:
+def digest(token: str) -> bytes:
     return hashlib.blake2b(token.encode(), digest_size=16).digest()

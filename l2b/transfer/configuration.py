@@ -1,8 +1,10 @@
 """Carriers and rules: each row is an entry of the configuration file, and is checked as one."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db.models import IntegerField, QuerySet
 
@@ -62,8 +64,10 @@ class Configuration(Exportable):
             ]
             yield Entry(f"row {row.number}", {name: self._value(row, name) for name in given})
 
-    def _value(self, row: Row, name: str) -> str:
+    def _value(self, row: Row, name: str) -> str | list[str]:
         text, field = row.cells[name], self.section.fields[name]
+        if isinstance(field, ArrayField):
+            return re.findall(r"[^\s,;]+", text)
         try:
             if name.endswith(PERCENT):
                 return numbers.percentage(text)
@@ -77,6 +81,8 @@ class Configuration(Exportable):
 
 
 def _cell(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return " ".join(value)
     is_like_a_fraction = name.endswith(PERCENT) and numbers.FRACTION.fullmatch(str(value))
     return f"{value}%" if is_like_a_fraction else value
 

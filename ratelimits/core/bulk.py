@@ -29,13 +29,22 @@ def insert(model: type[Model], rows: Rows) -> None:
 
 
 def upsert(
-    model: type[Model], rows: Rows, *, unique: Sequence[str], merge: str, only: Sequence[str] = ()
+    model: type[Model],
+    rows: Rows,
+    *,
+    unique: Sequence[str],
+    merge: str,
+    only: Sequence[str] = (),
+    apart: Mapping[str, str] = {},
 ) -> None:
-    """Insert the rows. Where one is stored already, combine its other columns, or `only` some, by `merge`."""
+    """Insert the rows. Where one is stored already, combine its other columns, or `only` some, by `merge`.
+
+    `apart` has the SQL for those that combine otherwise.
+    """
     if rows:
         others = only or [name for name in rows[0] if name not in unique]
         stored = ", ".join(f"stored.{name}" for name in others)
-        merged = ", ".join(merge.format(name) for name in others)
+        merged = ", ".join(apart.get(name, merge).format(name) for name in others)
         _execute(
             model,
             rows,

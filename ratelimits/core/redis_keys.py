@@ -6,6 +6,7 @@ PostgreSQL never gives the id of an account or of an API key out twice, even aft
 
 KEYS_ISSUED = "l2b:keys-issued"
 LEDGER_BACKLOG = "l2b:ledger-backlog"
+MARKETS = "l2b:markets"
 PROBE = "l2b:probe"
 
 
@@ -14,12 +15,13 @@ def sightings(kind: str) -> str:
 
 
 class AccountKeys:
-    __slots__ = ("decisions", "meters", "prefix")
+    __slots__ = ("decisions", "meters", "prefix", "shares")
 
     def __init__(self, account_id: int) -> None:
         self.prefix = f"l2b:{{{account_id}}}:"
         self.meters = f"{self.prefix}meters"
         self.decisions = f"{self.prefix}decisions"
+        self.shares = f"{self.prefix}shares"
 
     @property
     def counts(self) -> str:

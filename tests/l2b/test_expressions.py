@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from l2b.expressions import REQUEST, compile_expression, validate_expression
 from l2b.formats import xml
 from l2b.formats.messages import Reply
-from l2b.formats.responses import JsonBody
+from l2b.formats.pruning import decoder_for
+from l2b.formats.responses import body_of
 
 names = st.sampled_from("ab")
 documents = st.recursive(
@@ -36,10 +37,26 @@ def test_expressions_mean_what_the_library_says(source, values):
         assert expression({"a": value}) == jmespath.search(source, {"a": value})
 
 
-@given(expressions | st.sampled_from(["@", "*", "keys(@)", "[a, b]"]), documents)
+OTHERS = [
+    "@",
+    "*",
+    "keys(@)",
+    "[a, b]",
+    "a[?b].a",
+    "a[?@].b | [0]",
+    "!a",
+    "a.*.b",
+    "sort_by(a, &b)[].a",
+    "{c: a}.c.b",
+]
+
+
+@settings(max_examples=400)
+@given(expressions | st.sampled_from(OTHERS), documents)
 def test_decoding_only_the_needed_fields_finds_the_same(source, document):
+    expression = compile_expression(source)
     for whole in (document, {"b": 1, "a": document}):
-        answer, expression = JsonBody(Reply(200, body=json.dumps(whole).encode())), compile_expression(source)
+        answer = body_of(Reply(200, body=json.dumps(whole).encode()), "json", decoder_for([expression]))
         assert answer.find(expression) == expression.search(whole)
 
 

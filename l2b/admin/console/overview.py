@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 
 from l2b.admin.console import charts
 from l2b.counting import unrecognised
-from l2b.evaluation import actions, contracts
+from l2b.evaluation import actions, looks
 from l2b.models import BookingAttempt, Dimension, UnidentifiedCalls
 from l2b.models.carriers import CarrierRatio
 from l2b.models.overrides import Kind, Override
@@ -81,7 +81,7 @@ class Overview:
 
     @cached_property
     def _calls(self) -> list[tuple[date, int, int, int]]:
-        by_day = contracts.calls_since(self.first_day).values_list("day")
+        by_day = looks.calls_since(self.first_day).values_list("day")
         return list(
             by_day.annotate(Sum("live"), saved=Sum(F("degraded") + F("rejected")), lost=Sum("failed"))
         )
@@ -124,7 +124,7 @@ class Overview:
     @cached_property
     def contracts(self) -> list[CarrierRatio]:
         ratios = CarrierRatio.objects.exclude(carrier__contract_limit=None).select_related("carrier")
-        return sorted(ratios, key=lambda ratio: ratio.usage_percent or 0, reverse=True)[:ROWS]
+        return sorted(ratios, key=lambda ratio: ratio.standing.usage_percent or 0, reverse=True)[:ROWS]
 
     @cached_property
     def switch(self) -> Override | None:

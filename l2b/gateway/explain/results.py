@@ -82,7 +82,7 @@ class Results:
     def _on_response(self, name: str, expression: Expression, response: ResponseBody) -> str:
         if name == "login":
             return "found" if as_text(response.find(expression)) else "not found"
-        if not response.is_readable:
+        if response.essentials is None:
             problem = "empty" if response.is_empty else f"not {self.run.endpoint.format.upper()}"
             return f"the response is {problem}"
         if name == "success" and response.verdict(expression) is None:

@@ -1,0 +1,147 @@
+"""Looks and orders as each airline counts them: of live clients, and by UTC day."""
+
+import calendar
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from operator import add
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models.functions import TruncDate
+
+from l2b.counting import paces
+from l2b.models import Booking, Carrier
+from l2b.models.contracts import AirlineCount
+from l2b.models.counts import CarrierDay
+from l2b.policy import Action
+from l2b.policy.contracts import DAY, RECORD_DAYS, Day, Period
+from l2b.policy.sharing import Client
+from ratelimits.core import clock
+from ratelimits.models import Environment
+
+LOOKS = Sum(F("live") + F("timed_out"))
+
+NOTHING = Day()
+
+Days = Mapping[date, Day]
+
+
+def today_at(now: float) -> date:
+    return clock.date_of(clock.number_at(now))
+
+
+def calls_since(first_day: date) -> QuerySet[CarrierDay]:
+    return CarrierDay.objects.filter(account__environment=Environment.LIVE, day__gte=first_day)
+
+
+def counted(carriers: Iterable[Carrier], first_day: date) -> QuerySet[CarrierDay]:
+    """The calls that their contracts count."""
+    alike = defaultdict(list)
+    for carrier in carriers:
+        alike[tuple(sorted(carrier.contract_actions))].append(carrier.code)
+    which = Q(pk__in=[])
+    for actions, codes in alike.items():
+        which |= Q(carrier__in=codes, action__in=actions) if actions else Q(carrier__in=codes)
+    return calls_since(first_day).filter(which)
+
+
+def paid(carriers: Iterable[Carrier], first_day: date) -> QuerySet[Booking]:
+    """No airline counts a cancelled order, whatever a client's plan says."""
+    return Booking.objects.filter(
+        account__environment=Environment.LIVE,
+        carrier__in=[carrier.code for carrier in carriers],
+        booked_at__gte=datetime.combine(first_day, time(), UTC),
+        cancelled_at=None,
+        voided_at=None,
+    )
+
+
+def by_day(carriers: Sequence[Carrier], first_day: date) -> dict[str, dict[date, Day]]:
+    """L2B's own count."""
+    days: dict[str, dict[date, Day]] = {carrier.code: {} for carrier in carriers}
+    for code, day, looks in counted(carriers, first_day).values_list("carrier", "day").annotate(looks=LOOKS):
+        days[code][day] = Day(int(looks))
+    orders = paid(carriers, first_day).values_list("carrier", TruncDate("booked_at", tzinfo=UTC))
+    for code, day, count in orders.annotate(Count("pk")):
+        days[code][day] = days[code].get(day, Day())._replace(orders=count)
+    return days
+
+
+def corrected(days: Days, count: AirlineCount | None) -> Days:
+    """What the airline counted beyond L2B is spread over the days it was for, and leaves with them."""
+    if count is None:
+        return days
+    covered = dates(count.first_day, count.entered_at.astimezone(UTC).date())
+    extra = Day(count.extra_looks / len(covered), count.extra_orders / len(covered))
+    return {**days, **{day: Day(*map(add, days.get(day, NOTHING), extra)) for day in covered}}
+
+
+def latest_counts(carriers: Iterable[Carrier]) -> dict[int, AirlineCount]:
+    counts = (
+        AirlineCount.objects.filter(carrier__in=carriers).order_by("carrier_id", "-pk").distinct("carrier_id")
+    )
+    return {count.carrier_id: count for count in counts}
+
+
+def periods(carriers: Sequence[Carrier], now: float) -> dict[str, Period]:
+    """Each carrier's period so far, with the airline's own figures counted in."""
+    today = today_at(now)
+    first_day = min((carrier.first_day(today) for carrier in carriers), default=today)
+    days, counts = by_day(carriers, first_day), latest_counts(carriers)
+    return {
+        each.code: period_of(each, corrected(days[each.code], counts.get(each.pk)), now) for each in carriers
+    }
+
+
+def period_of(carrier: Carrier, days: Days, now: float) -> Period:
+    today = last_day = today_at(now)
+    if carrier.is_monthly:
+        last_day = today.replace(day=calendar.monthrange(today.year, today.month)[1])
+    return Period(
+        float(carrier.contract_limit or 0),
+        carrier.contract_base_orders,
+        [days.get(day, NOTHING) for day in dates(carrier.first_day(today), today)],
+        carrier.is_monthly,
+        (clock.number_of(last_day) + 1) * DAY - now,
+    )
+
+
+def enter(count: AirlineCount) -> AirlineCount:
+    """Save the airline's figures, with how far they are from L2B's."""
+    carrier = count.carrier
+    count.first_day = carrier.first_day(today_at(count.entered_at.timestamp()))
+    days = by_day([carrier], count.first_day)[carrier.code].values()
+    count.extra_looks = count.looks - round(sum(day.looks for day in days))
+    count.extra_orders = 0 if count.orders is None else count.orders - round(sum(day.orders for day in days))
+    count.save()
+    return count
+
+
+def clients(carriers: Sequence[Carrier], now: float) -> dict[str, dict[int, Client]]:
+    """By carrier and account: its record, and what it is asking for."""
+    today = today_at(now)
+    first_day = today - timedelta(RECORD_DAYS - 1)
+    found: dict[str, dict[int, Any]] = {
+        carrier.code: defaultdict(lambda: [0, 0, 0.0, 0.0]) for carrier in carriers
+    }
+    for code, pk, looks in (
+        counted(carriers, first_day).values_list("carrier", "account").annotate(looks=LOOKS)
+    ):
+        found[code][pk][0] = int(looks)
+    for code, pk, orders in paid(carriers, first_day).values_list("carrier", "account").annotate(Count("pk")):
+        found[code][pk][1] = orders
+    is_search = Q(action=Action.SEARCH)
+    lately = counted(carriers, today - timedelta(1)).values_list("carrier", "account")
+    for code, pk, *pace in lately.annotate(
+        searches=paces.per_interval(now, filter=is_search), others=paces.per_interval(now, filter=~is_search)
+    ):
+        found[code][pk][2:] = pace
+    return {
+        code: {pk: Client(*figures) for pk, figures in by_account.items()}
+        for code, by_account in found.items()
+    }
+
+
+def dates(first: date, last: date) -> list[date]:
+    return [first + timedelta(later) for later in range((last - first).days + 1)]
