@@ -81,7 +81,7 @@ def grow_to(clients):
         "no_headers": Client._meta.get_field("upstream_headers").get_db_prep_save({}, connection),
         "no_secret": ApiKey._meta.get_field("signing_secret").get_db_prep_save("", connection),
     }
-    _load(CLIENTS, values)
+    load(CLIENTS, values)
 
 
 def add_history(dimensions, slot):
@@ -94,13 +94,13 @@ def add_history(dimensions, slot):
     values = {
         "terms": AppliedTerms.objects.create(id=AppliedTerms.id_of(terms), **terms._asdict()).pk,
         "end": as_datetime(slot),
-        "actions": [action.value for action in Action],
+        "actions": [action.value for action in Action][:5],
         "dimensions": dimensions,
     }
-    _load(HISTORY, values)
+    load(HISTORY, values)
 
 
-def _load(sql, values):
+def load(sql, values):
     from django.db import connection
 
     with connection.cursor() as cursor:

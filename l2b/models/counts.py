@@ -22,7 +22,7 @@ class SlotCount(models.Model):
 
 
 class CarrierDay(models.Model):
-    """An account's calls on a carrier in one UTC day. Of searches that no rule covers, this is all that is kept."""
+    """An account's calls on a carrier in one UTC day. It is all that is kept of searches with no rule."""
 
     pk = models.CompositePrimaryKey("carrier", "day", "account", "action")
     carrier = models.CharField(max_length=CODE_LENGTH)

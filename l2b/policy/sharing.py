@@ -18,8 +18,10 @@ ROLLING_SPREAD, MONTHLY_SPREAD = 0.2, 0.8
 DEVIATIONS = 0.5  # of the orders expected meanwhile, which are kept in reserve
 FLOOR_ORDERS, FLOOR_PART = 15, 0.015  # the lesser is kept for protected clients, who look before they book
 RELIED_ON = 0.3  # of what protected clients would earn, to make up for days that will drop out
+CREDIT = 2  # deviations of the orders on record that are not yet this month's
 TRICKLE = 0.01  # of the allowance, spread over the period, and again of what is being added to it
 HEADROOM = 2  # a warned client that is let in whole may grow by this much before the next evaluation
+NOTICE = 3  # a client is warned when so few of its intervals are left, as it takes two to shed it
 QUIET_EVALUATIONS = 12  # without any need to shed, which end an episode
 
 
@@ -63,13 +65,13 @@ def share(period: Period, clients: Mapping[K, Client], seconds: float) -> Shares
     trickle = _trickles(period, clients.values(), seconds) / max(len(sheddable), 1)
     trickles = sum(min(each.searches, trickle) for each in sheddable.values())
     # The room counts on the orders that looks will bring. What is left does not, so it holds if none comes.
-    spare = period.room(RELIED_ON * max(earned, 0) / seconds) - _floor(period)
+    spare = _spare(period, clients.values(), max(earned, 0) / seconds)
     room, left = _room(period, clients.values(), seconds, spare) + earned - trickles, spare - trickles
     shares = Shares[K](set(), {}, is_beyond_control)
     for key, client in sorted(sheddable.items(), key=lambda pair: pair[1].cost(limit)):
         wanted, cost = max(client.searches - trickle, 0), client.cost(limit)
         affordable = max(min(room / cost, left), 0)
-        if affordable < wanted:
+        if affordable < wanted or (not client.is_warned and 0 < wanted > left / NOTICE):
             shares.short.add(key)
         if client.is_warned:
             shares.searches[key] = trickle + min(affordable, max(HEADROOM * wanted, room))
@@ -89,6 +91,15 @@ def _earned(clients: Iterable[Client], sheddable: Iterable[Client], limit: float
     """The room that an interval's calls would make if all that may be shed were."""
     everything = sum(each.cost(limit) * (each.searches + each.other_looks) for each in clients)
     return sum(each.cost(limit) * each.searches for each in sheddable) - everything
+
+
+def _spare(period: Period, clients: Iterable[Client], earned_a_second: float) -> float:
+    spare = period.room(RELIED_ON * earned_a_second)
+    if period.is_monthly:
+        # It starts with no orders, so it may be over for a while, by less and less as they come.
+        last_months = max(sum(each.orders for each in clients) - period.orders, 0)
+        spare = min(spare, period.room() + CREDIT * period.limit * math.sqrt(last_months))
+    return spare - _floor(period)
 
 
 def _room(period: Period, clients: Collection[Client], seconds: float, spare: float) -> float:

@@ -1,0 +1,136 @@
+"""A real `l2b up` with one-second evaluations, holding a mock airline's own count inside its contract."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+from pathlib import Path
+
+from harness import free_port, table
+
+L2B = Path(sys.executable).with_name("l2b")
+LIMIT = 20
+# Searches a second, and how many it makes for each order.
+PARTNERS = {"GOOD": (10, 8), "ROBOT": (60, None)}
+CONFIGURATION = """
+carrier = [{{ code = "VJ", contract_limit = {limit}, contract_period = "{period}", contract_mode = "enforce" }}]
+plan = [{{ name = "ample", rate_per_second = 1000, burst = 1000, daily_quota = 1000000 }}]
+client = [
+    {{ code = "GOOD", live_approved = true, live = {{ plan = "ample" }} }},
+    {{ code = "ROBOT", live_approved = true, live = {{ plan = "ample" }} }},
+]
+"""
+CONSOLE = "from l2b.models.carriers import CarrierRatio; print(CarrierRatio.objects.get().requests)"
+
+
+class Airline(BaseHTTPRequestHandler):
+    calls = []
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.calls.append(self.path)
+        offers = [{"routingIdentifier": "a", "fromSegments": [{"carrier": "VJ"}]}]
+        body = json.dumps({"status": 0, "routings": offers, "airlines": ["VJ"]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+    @classmethod
+    def usage(cls):
+        return cls.calls.count("/search.do") / (LIMIT * max(cls.calls.count("/pay.do"), 1))
+
+
+def trade(port, key, rate, searches_per_order, named, seconds):
+    """What became of its searches."""
+    connection, states, started = HTTPConnection("127.0.0.1", port), Counter(), time.monotonic()
+
+    def post(path, body):
+        connection.request("POST", path, json.dumps(body), {"Authorization": f"Bearer {key}"})
+        with connection.getresponse() as response:
+            response.read()
+            return response.status
+
+    for number in count(1):
+        if time.monotonic() - started > seconds:
+            return states
+        states[post("/search.do", {"fromCity": "SGN", "toCity": "HAN", "adultNum": number} | named)] += 1
+        if searches_per_order and number % searches_per_order == 0:
+            post("/pay.do", {"orderNo": number})
+        time.sleep(max(started + number / rate - time.monotonic(), 0))
+
+
+def run(airline_port, period, names_carrier, seconds):
+    Airline.calls.clear()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        port, file = free_port(), Path(folder, "l2b.toml")
+        environment = os.environ | {"L2B_DATA": f"{folder}/data", "L2B_EVALUATION_SECONDS": "1"}
+
+        def output(*command):
+            return subprocess.check_output(command, env=environment, text=True).strip()
+
+        with subprocess.Popen(
+            [L2B, "up", "--port", str(port)], env=environment, stdout=subprocess.PIPE
+        ) as site:
+            try:
+                next(line for line in site.stdout if b"L2B is up" in line)
+                file.write_text(CONFIGURATION.format(limit=LIMIT, period=period))
+                output(L2B, "apply", file)
+                url = f"http://127.0.0.1:{airline_port}"
+                output(L2B, "apply", "--preset", "atlas", "--upstream", url, "--identity", "header")
+                keys = {name: output(L2B, "key", name, "--env", "live") for name in PARTNERS}
+                named, usages = {"airlines": ["VJ"]} if names_carrier else {}, []
+                with ThreadPoolExecutor() as pool:
+                    trades = [
+                        pool.submit(trade, port, keys[name], *PARTNERS[name], named, seconds) for name in keys
+                    ]
+                    while not trades[0].done():
+                        time.sleep(1)
+                        usages.append(Airline.usage())
+                time.sleep(3)
+                manage = Path(__file__).parents[1] / "manage.py"
+                shown = int(output(sys.executable, manage, "shell", "-v0", "-c", CONSOLE))
+            finally:
+                site.terminate()
+    settled, (good, robot) = usages[len(usages) // 2 :], (each.result() for each in trades)
+    counts = Airline.calls.count("/search.do"), shown, good.total() - good[200], robot.total() - robot[200]
+    percents = (f"{each:.1%}" for each in (Airline.usage(), min(settled), max(settled)))
+    return period, "yes" if names_carrier else "no", *percents, *(f"{each:,}" for each in counts)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=120)
+    seconds = parser.parse_args().seconds
+    airline = ThreadingHTTPServer(("127.0.0.1", 0), Airline)
+    threading.Thread(target=airline.serve_forever, daemon=True).start()
+    runs = (
+        run(airline.server_port, *each, seconds)
+        for each in [("rolling", True), ("rolling", False), ("month", False)]
+    )
+    header = [
+        "Period",
+        "Names the carrier",
+        "At the end",
+        "Lowest in the second half",
+        "Highest",
+        "Airline's count",
+    ]
+    table("A robot and a booking partner", [*header, "Console's", "Partner refused", "Robot refused"], runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""The promises of an enforced contract, for any clients and any history."""
+
+import math
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from l2b.policy import sharing
+from l2b.policy.contracts import DAY, Day, Period
+from l2b.policy.sharing import Client, share
+
+INTERVAL, LIMIT, SLACK = 300, 100, 1e-6
+
+amounts = st.integers(0, 300) | st.integers(0, 100_000)
+clients = st.lists(
+    st.builds(
+        Client,
+        looks=amounts,
+        orders=st.integers(0, 3) | st.integers(0, 1000),
+        searches=amounts,
+        other_looks=st.integers(0, 20),
+        granted_orders=st.sampled_from([0, 0, 5]),
+        is_exempt=st.sampled_from([False, False, False, True]),
+        is_warned=st.booleans(),
+    ),
+    max_size=8,
+).map(lambda found: dict(enumerate(found)))
+periods = st.builds(
+    Period,
+    limit=st.just(LIMIT),
+    base_orders=st.integers(0, 5),
+    days=st.lists(st.builds(Day, amounts, st.integers(0, 1000)), min_size=1, max_size=5),
+    is_monthly=st.booleans(),
+    seconds_left=st.integers(1, DAY),
+)
+anywhere = given(periods, clients)
+settings.register_profile("sharing", settings(), max_examples=300)
+often = settings.get_profile("sharing")
+
+
+def most_of_the_trickles(period, clients):
+    """Of the allowance for this interval, and of what its orders will add."""
+    orders = sum(
+        (each.searches + each.other_looks) * min(each.orders / each.looks, 1)
+        for each in clients.values()
+        if each.looks
+    )
+    return 0.01 * (period.allowance * INTERVAL / period.seconds + LIMIT * orders)
+
+
+@often
+@anywhere
+def test_a_client_within_the_limit_or_exempt_is_never_shed(period, clients):
+    shares = share(period, clients, INTERVAL)
+    for key, client in clients.items():
+        if client.is_exempt or client.looks <= LIMIT * (client.orders + client.granted_orders):
+            assert key not in shares.short | shares.searches.keys()
+
+
+@often
+@anywhere
+def test_nobody_is_shed_before_it_is_warned_and_nobody_falls_to_zero(period, clients):
+    for key, most in share(period, clients, INTERVAL).searches.items():
+        assert clients[key].is_warned
+        assert 0 < most < math.inf
+
+
+@often
+@anywhere
+def test_with_no_room_the_trickles_take_at_most_two_percent(period, clients):
+    over = period._replace(days=[*period.days[:-1], Day(10**12, period.days[-1].orders)])
+    shares = share(over, clients, INTERVAL)
+    assert sum(shares.searches.values()) <= most_of_the_trickles(over, clients) + SLACK
+    assert shares.is_beyond_control
+
+
+@often
+@anywhere
+def test_a_rolling_contract_never_gives_out_more_than_is_left(period, clients):
+    period = period._replace(is_monthly=False)
+    shares = share(period, clients, INTERVAL)
+    given_out = sum(min(most, clients[key].searches) for key, most in shares.searches.items())
+    assert (
+        given_out <= max(period.allowance - period.looks, 0) + most_of_the_trickles(period, clients) + SLACK
+    )
+
+
+@often
+@anywhere
+def test_room_goes_first_to_those_most_likely_to_book(period, clients):
+    clients = {key: client._replace(is_warned=True) for key, client in clients.items()}
+    shares = share(period, clients, INTERVAL)
+    for short in shares.short:
+        for key, most in shares.searches.items():
+            if clients[key].cost(LIMIT) > clients[short].cost(LIMIT):
+                assert most <= most_of_the_trickles(period, clients) + SLACK
+
+
+def test_spare_room_is_used():
+    month = [Day(5000, 100)] * 30
+    everyone = {"good": Client(50_000, 3000, 10), "robot": Client(100_000, 0, 100, is_warned=True)}
+    for is_monthly in (False, True):
+        shares = share(Period(LIMIT, 0, month, is_monthly, DAY), everyone, INTERVAL)
+        assert (shares.short, shares.searches["robot"] >= 200) == (set(), True)
+
+
+def test_room_that_will_drop_out_at_midnight_is_not_given_out():
+    days = [Day(0, 100), *[Day(10_000, 100)] * 29]
+    robot = {"robot": Client(100_000, 0, 100, is_warned=True)}
+    assert share(Period(LIMIT, 0, days[::-1], False, 60), robot, INTERVAL).searches["robot"] > 1
+    assert share(Period(LIMIT, 0, days, False, 60), robot, INTERVAL).searches["robot"] < 1
+
+
+def test_a_newcomer_can_make_its_first_order_while_the_contract_is_over():
+    everyone = {"robot": Client(10_000, 0, 100), "new": Client(LIMIT, 0, 10)}
+    assert share(Period(LIMIT, 0, [Day(10_100, 0)], False, DAY), everyone, INTERVAL).short == {"robot"}
+
+
+def test_an_episode_ends_only_after_a_run_of_quiet_evaluations():
+    quiet, lasted = 0, 0
+    for is_short in [False, False, True, *[False] * 20]:
+        if (quiet := sharing.quiet_after(quiet, is_short)) is not None:
+            lasted += 1
+    assert lasted == 2 + sharing.QUIET_EVALUATIONS
+
+
+def test_the_forecast_carries_on_at_the_last_week_s_pace():
+    ten_and_a_half_days = [*[Day(900, 9)] * 4, *[Day(100, 2)] * 6, Day(50, 1)]
+    assert Period(LIMIT, 0, ten_and_a_half_days, True, 19.5 * DAY).forecast() == (6200, 88)
+    assert Period(LIMIT, 0, [Day()] * 29 + [Day(50, 1)], False, DAY / 2).forecast() == (3000, 60)
