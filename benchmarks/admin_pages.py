@@ -1,4 +1,4 @@
-"""The console at scale: each admin page, trying a rule, an evaluation and the switch."""
+"""The console at scale: each admin page, trying a rule and a contract, an evaluation and the switch."""
 
 import argparse
 import statistics
@@ -50,6 +50,12 @@ SELECT carrier, %(end)s::date - age, account_id, calls, calls / 50, calls / 90, 
 FROM generate_series(29, 0, -1) age,
     (SELECT carrier, account_id, sum(requests) calls FROM l2b_dimension GROUP BY 1, 2) d ORDER BY age DESC;
 
+-- Every client's searches reach the same 30 airlines, which are then the worst.
+INSERT INTO l2b_carrierday (carrier, day, account_id, action, live, degraded, rejected, failed)
+SELECT 'C' || n, %(end)s::date - age, id, 'SEARCH', 40 * (1 + id %% 100) * (0.5 + random()), 0, 0, 0
+FROM generate_series(36, 0, -1) age, l2b_ratelimits_account, generate_series(0, 29) n
+WHERE environment = 'live' ORDER BY age DESC;
+
 INSERT INTO l2b_booking (account_id, reference, carrier, booked_at)
 SELECT account_id, carrier || '-' || n, carrier, %(end)s - (n - random()) / daily * interval '1 day'
 FROM (
@@ -64,7 +70,7 @@ RESET ALL;
 def seed(clients, slot):
     from django.db import connection
 
-    from l2b.evaluation import contracts
+    from l2b.evaluation import contracts, reports
     from l2b.models import AppliedTerms, Rule
     from l2b.policy import Action
     from l2b.transfer import config
@@ -99,10 +105,12 @@ def seed(clients, slot):
         cursor.execute(SEED, values)
         cursor.execute("VACUUM ANALYZE")
     contracts.review(time.time())
+    reports.note(time.time())
 
 
 def pages(clients):
     from l2b.models import Carrier, Dimension, Snapshot
+    from l2b.models.reports import ContractMonth
 
     return [
         "",
@@ -124,6 +132,9 @@ def pages(clients):
         f"l2b/snapshot/{Snapshot.objects.last().pk}/change/",
         "l2b/carrierratio/",
         f"l2b/carrierratio/{Carrier.objects.get(code=BUSIEST).pk}/change/",
+        "l2b/contractmonth/",
+        f"l2b/contractmonth/{ContractMonth.objects.get(carrier=BUSIEST).pk}/change/",
+        "l2b/contractmonth/partners.csv",
         "l2b/rule/",
         f"l2b/rule/which/?environment=live&client=P0001&carrier={BUSIEST}&action=VERIFY",
         "l2b/override/",
@@ -153,8 +164,9 @@ def main(clients, rounds):
     from django.test import Client
 
     from l2b.counting import slots
-    from l2b.evaluation import runs
+    from l2b.evaluation import reports, runs
     from l2b.models import Dimension, Rule, SlotCount, Snapshot
+    from l2b.models.counts import CarrierDay
     from ratelimits.core import background
 
     # Background chores would take turns with the work that is being timed.
@@ -163,7 +175,7 @@ def main(clients, rounds):
     took = seconds_for(lambda: seed(clients, slot))
     sizes = (
         f"{model.objects.count():,} {model._meta.verbose_name_plural}"
-        for model in (Dimension, Snapshot, SlotCount)
+        for model in (Dimension, Snapshot, SlotCount, CarrierDay)
     )
     print(f"Seeded {', '.join(sizes)} in {took:.0f} s.")
     browser = Client(headers={"host": "127.0.0.1"})
@@ -175,19 +187,23 @@ def main(clients, rounds):
     ]
     table("Admin pages", ["Page", "Queries", "ms"], rows)
 
+    def try_on_history(title, row, form):
+        address = f"/admin/l2b/{row._meta.model_name}/{row.pk}/try/"
+        rows = [
+            (days, *measure(lambda days=days: browser.post(address, form | {"days": days}), rounds))
+            for days in (1, 7, 30)
+        ]
+        table(title, ["Days", "Queries", "ms"], rows)
+
     rule = Rule.objects.get(carrier__code=BUSIEST)
     form = model_to_dict(rule, exclude=["client"]) | {"limit": 70}
-    address = f"/admin/l2b/rule/{rule.pk}/try/"
-    rows = [
-        (days, *measure(lambda days=days: browser.post(address, form | {"days": days}), rounds))
-        for days in (1, 7, 30)
-    ]
-    table(
-        f"Trying a rule on {clients:,} dimensions with traffic in every slot", ["Days", "Queries", "ms"], rows
-    )
+    try_on_history(f"Trying a rule on {clients:,} dimensions with traffic in every slot", rule, form)
+    form = model_to_dict(rule.carrier, exclude=["contract_price"]) | {"contract_limit": 100}
+    try_on_history(f"Trying a contract on {clients:,} clients", rule.carrier, form)
 
     work = {
         "Evaluate every dimension": lambda: sum(len(review.steps) for review in runs.evaluate(time.time())),
+        "Store the monthly report": lambda: reports.note(time.time()),
         "l2b control off": lambda: call_command("l2b", "control", "off"),
         "l2b control on": lambda: call_command("l2b", "control", "on"),
     }

@@ -38,6 +38,24 @@ groups:
         annotations:
           summary: Evaluation has stalled, so nobody is controlled. Check the worker and beat.
 
+      - alert: L2BContractExceeded
+        expr: max by (carrier) (l2b_contract_usage_percent) > 100
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.carrier }} is at {{ $value | printf "%.0f" }}% of its contract. The dashboard shows because of whom.'
+
+      - alert: L2BContractAtRisk
+        # An enforced contract is meant to run close to its limit.
+        expr: >-
+          max by (carrier) (l2b_contract_usage_percent) >= 80 <= 100
+          and max by (carrier) (l2b_contract_forecast_percent) > 100
+          and max by (carrier) (l2b_contract_enforced) == 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.carrier }} is at {{ $value | printf "%.0f" }}% of its contract and is heading over it. Nothing is being shed.'
+
       - alert: L2BLedgerBacklog
         expr: max(l2b_ledger_backlog) > 0
         for: 15m

@@ -15,6 +15,7 @@ from l2b.bookings.events import LONGEST_WINDOW
 from l2b.counting.buffer import Outcome
 from l2b.models import Dimension, Order, SlotCount, Snapshot, UnidentifiedCalls
 from l2b.models.contracts import Episode
+from l2b.models.reports import ContractMonth
 from l2b.models.totals import DailyCount, MonthTerms, PruningProgress
 from l2b.policy.terms import WINDOW_HOURS
 from ratelimits.conf import Setting, Settings
@@ -70,6 +71,7 @@ def prune(now: datetime) -> None:
     first_day = min(statements.months()[-1], detail_since(now).date())
     _delete(IdempotencyRecord.objects.expired())
     _delete(Episode.objects.filter(ended_at__lt=clock.start_of(clock.number_of(first_day))))
+    _delete(ContractMonth.objects.filter(month__lt=first_day.replace(day=1)))
     _delete(Login.objects.filter(expires_at__lt=now))
     _delete_old(Order, Account, "ordered_at", now - LONGEST_WINDOW)
     Delivery.objects.prune(now - timedelta(days=conf.delivery_days))

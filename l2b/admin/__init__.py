@@ -5,6 +5,7 @@ from django.apps import apps
 # The template engine imports the console in any project, with an admin or without.
 if apps.is_installed("django.contrib.admin"):
     from l2b.admin import (
+        airline_counts,
         audit,
         bookings,
         carriers,
@@ -13,6 +14,7 @@ if apps.is_installed("django.contrib.admin"):
         dimensions,
         keys,
         overrides,
+        reports,
         rules,
         statements,
     )

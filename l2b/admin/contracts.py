@@ -9,19 +9,30 @@ from django.db.models.functions import Greatest
 from django.http import HttpRequest, HttpResponse
 
 from l2b.admin.console import charts
-from l2b.admin.pages import STYLES, render_page, viewed_row
+from l2b.admin.pages import STYLES, page_of, render_page, viewed_row
 from l2b.admin.read_only import ReadOnly
-from l2b.evaluation import looks, partners
+from l2b.evaluation import looks, outlooks
 from l2b.models.carriers import CarrierRatio
-from l2b.templatetags.l2b_console import figure, gauge
+from l2b.models.contracts import Episode
+from l2b.templatetags.l2b_console import episode_status, fee, figure, period, used
 
-MOST_CLIENTS = 100
-RATIO = F("requests") * 1.0 / Greatest("paid_orders", 1)
+MOST_EPISODES = 20
+RATIO = F("requests") * 1.0 / Greatest(F("paid_orders") + F("carrier__contract_base_orders"), 1)
 
 
 @admin.register(CarrierRatio)
 class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
-    list_display = ["airline", "usage", "total_ratio", "limit", "requests", "paid_orders", "days"]
+    list_display = [
+        "airline",
+        "usage",
+        "at_the_end",
+        "total_ratio",
+        "limit",
+        "looks",
+        "orders",
+        "fee_so_far",
+        "terms",
+    ]
     search_fields = ["=carrier__code", "carrier__name"]
     ordering = [(RATIO / F("carrier__contract_limit")).desc(nulls_last=True)]
 
@@ -37,44 +48,71 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
 
     @admin.display(description="contract used")
     def usage(self, row: CarrierRatio) -> str:
-        return (
-            "no contract"
-            if row.standing.usage_percent is None
-            else gauge(row.standing.usage_percent, row.standing.tone)
-        )
+        return used(row.standing) or "no contract"
+
+    @admin.display(description="forecast")
+    def at_the_end(self, row: CarrierRatio) -> str:
+        return used(row.forecast)
 
     @admin.display(description="ratio", ordering=RATIO)
     def total_ratio(self, row: CarrierRatio) -> str:
         return figure(row.standing.ratio)
 
     def limit(self, row: CarrierRatio) -> str:
-        return figure(row.carrier.contract_limit)
+        return figure(row.standing.limit)
 
-    def days(self, row: CarrierRatio) -> int:
-        return row.carrier.contract_days
+    @admin.display(ordering="requests")
+    def looks(self, row: CarrierRatio) -> str:
+        return figure(row.standing.looks)
+
+    @admin.display(ordering="paid_orders")
+    def orders(self, row: CarrierRatio) -> str:
+        return figure(row.standing.orders)
+
+    def fee_so_far(self, row: CarrierRatio) -> str:
+        return fee(row.standing, row.carrier)
+
+    def terms(self, row: CarrierRatio) -> str:
+        return f"{period(row.carrier)}, {row.carrier.contract_mode}"
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        total = viewed_row(self, request, object_id)
-        carrier, now = total.carrier, time.time()
-        shares = partners.shares(carrier, now)
-        # The stored totals are an evaluation behind, and must agree with the rows below them.
-        total.requests = sum(share.requests for share in shares)
-        total.paid_orders = sum(share.paid_orders for share in shares)
+        ratio, now = viewed_row(self, request, object_id), time.time()
+        carrier = ratio.carrier
+        (outlook,) = outlooks.of([carrier], now)
         first_day = carrier.first_day(looks.today_at(now))
-        by_day = looks.calls_since(first_day).filter(carrier=carrier.code).values_list("day")
-        calls = by_day.annotate(Sum("live"), saved=Sum(F("degraded") + F("rejected")))
+        by_day = looks.counted([carrier], first_day).values_list("day")
+        calls = by_day.annotate(looks=looks.LOOKS, saved=Sum(F("degraded") + F("rejected")))
+        episodes = carrier.episodes.order_by(F("ended_at").desc(nulls_first=True), "-looks")
         return render_page(
             self,
             request,
             "carrier",
-            self.airline(total),
+            self.airline(ratio),
             carrier=carrier,
-            total=total.standing,
-            shares=shares[:MOST_CLIENTS],
-            others=len(shares[MOST_CLIENTS:]),
+            is_beyond_control=ratio.is_beyond_control,
+            outlook=outlook,
+            shares=page_of(outlook.shares, request),
+            episodes=episodes.annotate(client=F("account__client__code"))[:MOST_EPISODES],
             columns=charts.daily_columns(
-                {day: (live, saved) for day, live, saved in calls}, first_day, carrier.contract_days
+                {day: (live, saved) for day, live, saved in calls}, first_day, len(outlook.period.days)
             ),
         )
+
+
+@admin.register(Episode)
+class EpisodeAdmin(ReadOnly, admin.ModelAdmin[Episode]):
+    list_display = ["account", "carrier", "status", "warned_at", "ended_at", "looks", "paid_orders"]
+    list_display_links = None
+    list_filter = [("ended_at", admin.EmptyFieldListFilter)]
+    list_select_related = ["account__client", "carrier"]
+    search_fields = ["=account__client__code", "=carrier__code"]
+    ordering = ["-pk"]
+    show_full_result_count = False
+
+    class Media:
+        css = STYLES
+
+    def status(self, episode: Episode) -> str:
+        return episode_status(episode)

@@ -1,10 +1,11 @@
 """What the console's own pages share."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -18,6 +19,7 @@ Row = TypeVar("Row", bound=Model)
 
 STYLES = {"all": ["l2b/console.css"]}
 MOST_LISTED = 10_000
+PAGE_ROWS = 100
 
 
 def render_page(
@@ -35,6 +37,10 @@ def viewed_row(model_admin: admin.ModelAdmin[Row], request: HttpRequest, object_
     if (row := model_admin.get_object(request, object_id)) is None:
         raise Http404
     return row
+
+
+def page_of(rows: Sequence[Any], request: HttpRequest) -> "Page[Any]":
+    return Paginator(rows, PAGE_ROWS).get_page(request.GET.get("page"))
 
 
 def go_back(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -> HttpResponse:

@@ -16,21 +16,11 @@ from l2b.admin.actions import ChoosesAction
 from l2b.admin.console.precedence import DimensionForm
 from l2b.admin.pages import STYLES, render_page
 from l2b.admin.transfer import Transferable
+from l2b.admin.trying import MOST_ROWS_SHOWN, PeriodForm
 from l2b.evaluation.apply_changes import adopt_rules
-from l2b.evaluation.trials import PERIOD_DAYS, Trial
+from l2b.evaluation.trials import Trial
 from l2b.models import Rule
 from l2b.transfer.configuration import Rules
-
-MOST_ROWS_SHOWN = 50
-
-
-class PeriodForm(forms.Form):
-    days = forms.TypedChoiceField(
-        choices={days: f"the last {days} days" if days > 1 else "the last day" for days in PERIOD_DAYS},
-        coerce=int,
-        initial=7,
-        widget=forms.Select({"aria-label": "Period to replay"}),
-    )
 
 
 class RuleForm(ChoosesAction, forms.ModelForm[Rule]):
@@ -66,7 +56,7 @@ class RuleAdmin(Transferable, admin.ModelAdmin[Rule]):
 
     class Media:
         css = STYLES
-        js = ["l2b/rule_form.js"]
+        js = ["l2b/trial.js"]
 
     def get_urls(self) -> list[URLPattern]:
         guarded = self.admin_site.admin_view

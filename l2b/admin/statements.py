@@ -16,7 +16,7 @@ from l2b.models.totals import AccountStatement, DailyCount
 from ratelimits.core import clock
 
 
-def _month(request: HttpRequest) -> date:
+def chosen_month(request: HttpRequest) -> date:
     months = statements.months()
     return next((month for month in months if f"{month:%Y-%m}" == request.GET.get("month")), months[0])
 
@@ -38,7 +38,7 @@ class MonthFilter(admin.SimpleListFilter):
 class StatementList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
-        for statement in statements.for_accounts(list(self.result_list), _month(request)):
+        for statement in statements.for_accounts(list(self.result_list), chosen_month(request)):
             statement.account.__dict__["statement"] = statement
 
 
@@ -74,7 +74,7 @@ class StatementAdmin(ReadOnly, admin.ModelAdmin[AccountStatement]):
         return None if statement.fee is None else f"{statement.fee:,} {statement.currency}"
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": f"Statements for {_month(request):%B %Y}"})
+        return super().changelist_view(request, {"title": f"Statements for {chosen_month(request):%B %Y}"})
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return StatementList
@@ -84,7 +84,7 @@ class StatementAdmin(ReadOnly, admin.ModelAdmin[AccountStatement]):
         return [path("export.csv", view, name="l2b_accountstatement_export"), *super().get_urls()]
 
     def export_view(self, request: HttpRequest) -> HttpResponseBase:
-        accounts, month = list(list_shown(self, request).queryset), _month(request)
+        accounts, month = list(list_shown(self, request).queryset), chosen_month(request)
         return statements.as_csv(f"statements-{month:%Y-%m}", statements.for_accounts(accounts, month))
 
 

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from l2b.bookings import events
 from l2b.models import Booking, BookingAttempt, Dimension
+from l2b.monitoring import contracts
 from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import State
 from ratelimits.core import redis_keys
@@ -71,6 +72,7 @@ def _from_postgres(now: float) -> Iterator[Metric]:
     yield GaugeMetricFamily("l2b_pending_notices", "Notices not yet delivered.", outbox["size"])
     overdue = max(0, now - outbox["next_due"].timestamp()) if outbox["next_due"] else 0
     yield GaugeMetricFamily("l2b_notices_overdue_seconds", "How late the most overdue is.", overdue)
+    yield from contracts.gauges()
 
 
 def _by(label: str, name: str, description: str, values: Mapping[str, float]) -> Metric:

@@ -1,10 +1,12 @@
 """The console's figures and small graphics."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
 from django import template
+from django.template.defaultfilters import pluralize
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -13,9 +15,11 @@ from l2b.admin.console.overview import Overview
 from l2b.evaluation import actions
 from l2b.evaluation.trials import Trial
 from l2b.evaluation.trials.timelines import Timeline
-from l2b.models import Dimension
+from l2b.models import Carrier, Dimension
+from l2b.models.contracts import Episode
 from l2b.models.overrides import Kind
-from l2b.policy import two_decimals
+from l2b.policy import State, two_decimals
+from l2b.policy.contracts import BREACH_PERCENT, ContractStanding
 
 register = template.Library()
 
@@ -80,6 +84,62 @@ def gauge(percent: float | Decimal, tone: str) -> SafeString:
         min(100, round(percent)),
         f"{int(Decimal(str(percent)) * 10) / 10:,}",
     )
+
+
+@register.filter
+def used(standing: ContractStanding) -> str:
+    return "" if standing.usage_percent is None else gauge(standing.usage_percent, standing.tone)
+
+
+@register.filter
+def fee(standing: ContractStanding, carrier: Carrier) -> str:
+    return NOTHING if standing.fee is None else f"{standing.fee:,.2f} {carrier.contract_currency}"
+
+
+@register.filter
+def period(carrier: Carrier) -> str:
+    days = carrier.contract_days
+    return "calendar month" if carrier.is_monthly else f"rolling {days} day{pluralize(days)}"
+
+
+@register.filter
+def whole(number: float) -> str:
+    return f"{round(number):,}"
+
+
+@register.filter
+def signed(number: float) -> str:
+    return f"{round(number):+,}".replace("-", "\N{MINUS SIGN}")
+
+
+@register.filter
+def shedding(is_shed: dict[str, bool], client: str) -> str:
+    return _shedding_badge(is_shed[client]) if client in is_shed else ""
+
+
+@register.filter
+def episode_status(episode: Episode) -> str:
+    return "ended" if episode.ended_at else _shedding_badge(episode.is_shed)
+
+
+def _shedding_badge(is_shed: bool) -> SafeString:
+    tone, word = (State.CONTROL, "SHED") if is_shed else (State.WARNING, "WARNED")
+    return format_html('<span class="l2b-badge l2b-{}">{}</span>', tone, word)
+
+
+@register.inclusion_tag("l2b/admin/console/trend.html")
+def trend(standings: Sequence[ContractStanding]) -> dict[str, Any]:
+    """How much of a contract was used as each day ended."""
+    usages = [float(standing.usage_percent or 0) for standing in standings]
+    if len(usages) < 2:
+        return {}
+    return {
+        "line": charts.Sparkline.of(usages, BREACH_PERCENT),
+        "usages": usages,
+        "tone": standings[-1].tone,
+        "change": usages[-1] - usages[0],
+        "days": len(usages) - 1,
+    }
 
 
 @register.filter

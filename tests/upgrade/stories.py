@@ -1,10 +1,14 @@
 """A little of everything that users store."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
 from l2b import overrides, retention, statements
+from l2b.evaluation import looks, reports
+from l2b.models import Carrier
+from l2b.models.contracts import AirlineCount
 from portal.models import Invitation, Membership
 from ratelimits.models.requests import PartnerRequest
 from tests.support.api import Api, add_routes, configure, l2b, set_rule
@@ -53,6 +57,11 @@ def live_a_little(api, clock, upstream, settings, user):
     people = {"contact": {"email": "a@example.com"}, "passengers": [{"firstName": "A", "lastName": "Test"}]}
     sandbox.post("/v1/flights/orders", {"offerId": offer} | people, headers={"Idempotency-Key": "sandbox"})
 
+    configure('carrier = [{ code = "VJ", contract_limit = 0.1, contract_mode = "enforce" }]')
+    looks.enter(AirlineCount(carrier=Carrier.objects.get(code="VJ"), looks=50))
+    api.search(airlines=["VJ"])
+    clock.evaluate()
+
     l2b("key", "ACME", "--env", "live", "--signing")
     tomorrow = timezone.now() + timedelta(days=1)
     overrides.force_state(account, "5J", "VERIFY", "WARNING", tomorrow, "A drill")
@@ -60,4 +69,5 @@ def live_a_little(api, clock, upstream, settings, user):
     Membership.objects.create(user=user, client=client)
     Invitation.objects.create(client=client, email="b@example.com", digest="0" * 64, expires_at=tomorrow)
     statements.note_terms()
+    reports.note(time.time())
     retention.prune(timezone.now())

@@ -55,3 +55,18 @@ class UsageLine(NamedTuple):
 
         points = " ".join(f"{across(moment, start, end)},{y(usage)}" for moment, usage in usages)
         return cls(start, end, peak, points, y(warn), y(control))
+
+
+class Sparkline(NamedTuple):
+    points: str
+    limit_y: int
+
+    @classmethod
+    def of(cls, values: Sequence[float], limit: float) -> "Sparkline":
+        """Two values or more, evenly spaced."""
+
+        def y(value: float) -> int:
+            return round(HEIGHT - value / (max(*values, limit) * 1.1) * HEIGHT)
+
+        pitch = WIDTH / (len(values) - 1)
+        return cls(" ".join(f"{round(n * pitch)},{y(value)}" for n, value in enumerate(values)), y(limit))

@@ -2,6 +2,7 @@
 
 import time
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,12 +12,13 @@ from django.utils.module_loading import import_string
 
 from l2b.admin.console import charts
 from l2b.counting import unrecognised
-from l2b.evaluation import actions, looks
+from l2b.evaluation import actions, looks, outlooks
 from l2b.models import BookingAttempt, Dimension, UnidentifiedCalls
 from l2b.models.carriers import CarrierRatio
 from l2b.models.overrides import Kind, Override
 from l2b.notices.watchdog import is_too_old, last_evaluation
-from l2b.policy import Mode, State
+from l2b.policy import Action, Mode, State
+from l2b.policy.contracts import BREACH_PERCENT, ContractStanding
 from ratelimits.core import clock
 from ratelimits.core.clock import as_datetime
 from ratelimits.core.redis import RedisUnavailable, request_redis
@@ -27,6 +29,7 @@ from webhooks.models import Channel
 
 DAYS = 7
 ROWS = 8
+AIRLINES = 5
 
 
 class Some(NamedTuple):
@@ -81,7 +84,8 @@ class Overview:
 
     @cached_property
     def _calls(self) -> list[tuple[date, int, int, int]]:
-        by_day = looks.calls_since(self.first_day).values_list("day")
+        # A search is on record once for each carrier that it reached, so a sum would not be of calls.
+        by_day = looks.calls_since(self.first_day).exclude(action=Action.SEARCH).values_list("day")
         return list(
             by_day.annotate(Sum("live"), saved=Sum(F("degraded") + F("rejected")), lost=Sum("failed"))
         )
@@ -123,8 +127,37 @@ class Overview:
 
     @cached_property
     def contracts(self) -> list[CarrierRatio]:
+        """The worst first: those that are over, and then by the higher of usage and forecast."""
+
+        def danger(ratio: CarrierRatio) -> tuple[bool, Decimal]:
+            usage, forecast = (each.usage_percent or Decimal() for each in (ratio.standing, ratio.forecast))
+            is_over = ratio.standing.reaches(BREACH_PERCENT)
+            return is_over, usage if is_over else max(usage, forecast)
+
         ratios = CarrierRatio.objects.exclude(carrier__contract_limit=None).select_related("carrier")
-        return sorted(ratios, key=lambda ratio: ratio.standing.usage_percent or 0, reverse=True)[:ROWS]
+        return sorted(ratios.order_by("carrier__code"), key=danger, reverse=True)
+
+    @cached_property
+    def airlines(self) -> list[tuple[CarrierRatio, outlooks.Outlook]]:
+        worst = self.contracts[:AIRLINES]
+        return list(zip(worst, outlooks.of([ratio.carrier for ratio in worst], self.now), strict=True))
+
+    @property
+    def contracts_over(self) -> int:
+        return sum(standing.excess > 0 for standing, _ in self._standings)
+
+    @property
+    def contracts_heading_over(self) -> int:
+        return sum(forecast.excess > 0 and not standing.excess for standing, forecast in self._standings)
+
+    @cached_property
+    def _standings(self) -> list[tuple[ContractStanding, ContractStanding]]:
+        """Those that are shown count as they are shown, with any orders since the last evaluation."""
+        shown = [outlook for _, outlook in self.airlines]
+        rest = self.contracts[len(shown) :]
+        return [(each.standing, each.forecast) for each in shown] + [
+            (each.standing, each.forecast) for each in rest
+        ]
 
     @cached_property
     def switch(self) -> Override | None:

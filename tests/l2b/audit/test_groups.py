@@ -2,11 +2,14 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission
 from django.core.management.sql import emit_post_migrate_signal
+from django.utils import timezone
 
 from l2b.audit.groups import OPS, SUPPORT
+from l2b.evaluation import looks
 from l2b.models import Carrier, Rule
 from l2b.models.audit import AuditEntry
-from ratelimits.models import ApiKey
+from l2b.models.contracts import AirlineCount
+from ratelimits.models import Account, ApiKey
 from tests.l2b.test_admin import url
 
 
@@ -45,6 +48,12 @@ def test_ops_change_configuration_but_neither_the_log_nor_who_is_staff(configure
     assert ops.get(url(Group, "changelist")).status_code == 403
 
 
+def test_ops_enter_an_airlines_figures_and_the_log_says_so(configured, member_of):
+    entered = {"carrier": Carrier.objects.get(code="VJ").pk, "looks": 5}
+    assert member_of(OPS).post(url(AirlineCount, "add"), entered, follow=True).status_code == 200
+    assert AuditEntry.objects.latest("pk").who == OPS
+
+
 def test_migrating_completes_a_group_and_keeps_what_was_added_to_it():
     Group.objects.get_or_create(name=SUPPORT)[0].permissions.set(
         Permission.objects.filter(codename="view_user")
@@ -57,6 +66,8 @@ def test_migrating_completes_a_group_and_keeps_what_was_added_to_it():
 def test_ops_delete_a_carrier_that_has_been_evaluated(configured, clock, member_of):
     carrier = Carrier.objects.create(code="ZZ")
     clock.evaluate()
+    looks.enter(AirlineCount(carrier=carrier, looks=5))
+    carrier.episodes.create(account=Account.objects.first(), warned_at=timezone.now(), looks=1, paid_orders=0)
     assert member_of(OPS).post(url(Carrier, "delete", carrier.pk), {"post": "yes"}).status_code == 302
     assert not Carrier.objects.filter(code="ZZ").exists()
 

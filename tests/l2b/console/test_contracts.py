@@ -38,12 +38,11 @@ def test_clients_are_ranked_by_their_share_of_the_excess(api, past, carrier, adm
     past.calls(api.account, 999, at=time.time() - 2 * DAY)
     past.calls(Account.objects.get(client__code="ACME", environment="sandbox"), 999)
     page = admin_client.get(reverse("admin:l2b_carrierratio_change", args=[carrier.pk]))
-    assert page.context["shares"] == [
-        ("GREEDY", 100, 1, 90, 75),
-        ("IDLE", 30, 0, 30, 25),
-        ("BIG", 1000, 200, 0, 0),
-    ]
-    assert page.context["total"].ratio == Decimal(1130) / 201
+    assert [
+        (share.client, share.standing.looks, share.standing.orders, share.excess, share.percent_of_excess)
+        for share in page.context["shares"]
+    ] == [("GREEDY", 100, 1, 90, 75), ("IDLE", 30, 0, 30, 25), ("BIG", 1000, 200, 0, 0)]
+    assert page.context["outlook"].standing.ratio == Decimal(1130) / 201
     assert "56.22%" in page.text
 
 

@@ -25,13 +25,13 @@ from tests.support.faults import redis_paused
 from webhooks.models import Channel
 
 QUERIES = {
-    "dashboard": 25,
+    "dashboard": 32,
     "dimensions": 8,
     "dimension": 10,
     "snapshots": 7,
     "snapshot search": 8,
     "carriers": 5,
-    "carrier": 6,
+    "carrier": 12,
     "overrides": 5,
     "rules": 6,
     "which": 11,
@@ -116,6 +116,8 @@ class TestDashboard:
         past.calls(api.account, 340, action="GET_SEAT")
         past.calls(api.account, 197, carrier="5J")
         past.calls(api.account, 199, carrier="")
+        for carrier in ("VJ", "5J"):
+            past.calls(api.account, 900, carrier, "SEARCH", rejected=100)
         api.offers("ZZ")
         api.offers("5J")
         api.post("/verify2.do", {})

@@ -113,9 +113,32 @@ def test_evaluation_has_stalled_once_decisions_are_too_old_to_act_on(api, clock,
     assert scrape()("l2b_evaluation_stalled") == 0
 
 
+def test_each_contract_has_gauges_and_no_other_carrier_does(api, clock, scrape):
+    configure('carrier = [{ code = "VJ", contract_limit = 2, contract_price = 0.5 }]')
+    for carrier in ["VJ"] * 5 + ["5J"]:
+        api.offers(carrier)
+    clock.evaluate()
+    samples = [sample for sample in scrape().samples if sample.name.startswith("l2b_contract_")]
+    figures = {sample.name.removeprefix("l2b_contract_"): sample.value for sample in samples}
+    assert figures.pop("forecast_percent") > 250
+    assert figures == {
+        "looks": 5,
+        "orders": 0,
+        "ratio": 5,
+        "limit": 2,
+        "usage_percent": 250,
+        "fee": 1.5,
+        "enforced": 0,
+        "beyond_control": 0,
+    }
+    assert {label for sample in samples for label in sample.labels.values()} == {"VJ", "USD"}
+
+
 @pytest.mark.parametrize("file", ["deploy/alerts.yaml", "docs/monitoring.md"])
-def test_every_metric_that_is_named_exists(api, scrape, file):
+def test_every_metric_that_is_named_exists(api, clock, scrape, file):
+    configure('carrier = [{ code = "VJ", contract_limit = 2, contract_price = 0.5 }]')
     api.offers()
+    clock.evaluate()
     named = set(re.findall(r"\bl2b_[a-z_]+", (ROOT / file).read_text()))
     assert len(named) > 5
     assert {name for name in named if scrape().names.isdisjoint({name, f"{name}_bucket"})} == set()

@@ -79,6 +79,35 @@ def test_rules_and_bookings_come_back_from_their_export(load, export, extension)
         assert set(rows.all()) == before
 
 
+@EXTENSIONS
+@pytest.mark.parametrize("actions", [[], ["SEARCH"], ["SEARCH", "GET_SEAT"]])
+def test_a_contract_comes_back_from_its_export(load, export, extension, actions):
+    Carrier.objects.create(
+        code="ZZ",
+        contract_limit="1500.5",
+        contract_base_orders=12,
+        contract_period="month",
+        contract_days=7,
+        contract_actions=actions,
+        contract_price="0.00125",
+        contract_currency="EUR",
+        contract_mode="enforce",
+    )
+    before, content = list(Carrier.objects.values()), export(Carrier, extension)
+    Carrier.objects.update(
+        contract_limit=None,
+        contract_base_orders=0,
+        contract_period="rolling",
+        contract_days=30,
+        contract_actions=["VERIFY"],
+        contract_price=None,
+        contract_currency="USD",
+        contract_mode="observe",
+    )
+    load("carriers", content)
+    assert list(Carrier.objects.values()) == before
+
+
 def test_an_export_follows_the_lists_search(configured, export):
     assert [line[:2] for line in export(Carrier, "csv", q="cebu").splitlines()[1:]] == [b"5J"]
 

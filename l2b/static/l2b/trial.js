@@ -1,4 +1,4 @@
-// "Try this rule": send the form as it stands, and show the answer below it.
+// Trying a rule or a contract: send the form as it stands, and show the answer below it.
 document.addEventListener("DOMContentLoaded", () => {
   const button = document.getElementById("l2b-try");
   if (!button) return;
