@@ -22,12 +22,16 @@ LIMIT = 20
 # Searches a second, and how many it makes for each order.
 PARTNERS = {"GOOD": (10, 8), "ROBOT": (60, None)}
 CONFIGURATION = """
-carrier = [{{ code = "VJ", contract_limit = {limit}, contract_period = "{period}", contract_mode = "enforce" }}]
 plan = [{{ name = "ample", rate_per_second = 1000, burst = 1000, daily_quota = 1000000 }}]
 client = [
     {{ code = "GOOD", live_approved = true, live = {{ plan = "ample" }} }},
     {{ code = "ROBOT", live_approved = true, live = {{ plan = "ample" }} }},
 ]
+[[carrier]]
+code = "VJ"
+contract_limit = {limit}
+contract_period = "{period}"
+contract_mode = "enforce"
 """
 CONSOLE = "from l2b.models.carriers import CarrierRatio; print(CarrierRatio.objects.get().requests)"
 
@@ -65,11 +69,12 @@ def trade(port, key, rate, searches_per_order, named, seconds):
 
     for number in count(1):
         if time.monotonic() - started > seconds:
-            return states
+            break
         states[post("/search.do", {"fromCity": "SGN", "toCity": "HAN", "adultNum": number} | named)] += 1
         if searches_per_order and number % searches_per_order == 0:
             post("/pay.do", {"orderNo": number})
         time.sleep(max(started + number / rate - time.monotonic(), 0))
+    return states
 
 
 def run(airline_port, period, names_carrier, seconds):

@@ -1,7 +1,7 @@
 """Bookings kept under an airline's contract, over simulated months that drive the real policy code.
 
-The first month is only observed, the second is a warm-up, and the third is measured.
-A shed search loses its chance of a booking.
+Partners have a month's record before the contract starts. The next month is a warm-up, and the third is
+measured. A shed search loses its chance of a booking.
 """
 
 import argparse
@@ -68,6 +68,7 @@ class Books:
     def __init__(self, days):
         self.by_day, self.length, self.days = deque(), days, []
         self.looks, self.orders = [0] * (PARTNERS + 1), [0] * (PARTNERS + 1)
+        self.all_looks = self.all_orders = [0] * (PARTNERS + 1)
         self.start_a_day()
 
     def start_a_day(self):
@@ -79,6 +80,7 @@ class Books:
         self.days.append(Day())
 
     def add(self, looks, orders):
+        self.all_looks, self.all_orders = _added(self.all_looks, looks), _added(self.all_orders, orders)
         for partner, today in enumerate(self.by_day[-1]):
             self.looks[partner] += looks[partner]
             self.orders[partner] += orders[partner]
@@ -150,23 +152,22 @@ class ReleasedRules:
 
 
 class OneRateLimit:
-    """First come, first served, for whatever is left of the contract."""
+    """First come, first served, at the rate that 6,000 orders a month would allow."""
 
     def limits(self, period, books, asked):
-        part = max(period.room() + (LIMIT if period.orders < 10 else 0), 0) / (sum(asked) or 1)
+        part = LIMIT * 6000 / (DAYS * PER_DAY) / sum(asked)
         return {partner: searches * part for partner, searches in enumerate(asked)}
 
 
 def simulate(policy_type, seed, demand, possible_orders, is_monthly, starts_over=False):
+    """With `starts_over`, the first month counts under the contract too, though nothing was shed in it."""
     world, policy, books = World(seed, demand, possible_orders), policy_type(), Books(RECORD_DAYS)
-    nothing = [0] * (PARTNERS + 1)
-    limits, usages, all_asked, kept, books.all_looks, books.all_orders = {}, [], nothing, 0, nothing, nothing
+    limits, usages, all_asked, kept = {}, [], [0] * (PARTNERS + 1), 0
     for step in range(1, 3 * DAYS * PER_DAY + 1):
         asked = world.asked(step)
         looks = [min(searches, limits.get(partner, math.inf)) for partner, searches in enumerate(asked)]
         orders = [world.orders(*each) for each in enumerate(looks)]
         books.add(looks, orders)
-        books.all_looks, books.all_orders = _added(books.all_looks, looks), _added(books.all_orders, orders)
         if step > 2 * DAYS * PER_DAY:
             all_asked, kept = _added(all_asked, asked), kept + _bookings(world, looks)
         if step == 3 * DAYS * PER_DAY and is_monthly:
@@ -230,6 +231,7 @@ def main():
             for period, policy in product(periods, (Sharing, EachAlone, ReleasedRules, OneRateLimit))
         )
         table("At twice the demand, with 6,000 orders", ["Period", "Policy", *header], rows)
+        table("The same, enforced from twice the limit", header, [cells(Sharing, 2, 6000, False, True)])
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ FROM l2b_ratelimits_account, generate_series(1, %(carriers)s) n WHERE environmen
 DELETE FROM l2b_carrierday;
 INSERT INTO l2b_carrierday (carrier, day, account_id, action, live, degraded, rejected, failed)
 SELECT carrier, current_date - age, account_id, action, live, 0, 0, 0
-FROM generate_series(%(days)s - 1, 0, -1) age, pairs, (VALUES ('SEARCH', 300), ('VERIFY', 6)) calls (action, live)
+FROM generate_series(%(days)s - 1, 0, -1) age, pairs,
+    (VALUES ('SEARCH', 300), ('VERIFY', 6)) calls (action, live)
 WHERE action = 'SEARCH' OR books;
 
 DELETE FROM l2b_booking;

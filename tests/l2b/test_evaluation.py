@@ -149,7 +149,7 @@ class TestCountsMoveExactlyOnce:
     def test_when_the_evaluation_dies_before_its_commit(self, api, clock, monkeypatch):
         verify(api, 3)
         with monkeypatch.context() as patch:
-            patch.setattr(moving, "add_counts", lambda counts: 1 / 0)
+            patch.setattr(moving, "add_counts", lambda *counts: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 clock.evaluate()
         verify(api, 2)

@@ -26,6 +26,7 @@ NOT_THE_USERS = ("django_", "auth_permission", "auth_group", "l2b_ratelimits_rev
 
 # The stored routes are the atlas preset's, so they get its fixes.
 IMPROVED = {
+    "/search.do": {"carrier": "body.airlines", "response_carrier": "routings[*].fromSegments[0].carrier"},
     "/getOffers.do": {"response_carrier": "data[0].offer.outboundJourney.segments[0].carrier"},
     "/pay.do": {"already_booked": "status == `402` || status == `404`"},
 }

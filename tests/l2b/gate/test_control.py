@@ -37,7 +37,7 @@ def test_numbers_are_unknown_until_the_first_evaluation(api):
 
 def test_a_call_without_a_known_carrier_or_an_action_has_no_headers(api):
     assert {
-        l2b_headers(response) for response in (api.offers("ZZ"), api.offers(7), api.search(), api.pay())
+        l2b_headers(response) for response in (api.offers("ZZ"), api.offers(7), api.search(fail=1), api.pay())
     } == {(None,) * 4}
 
 

@@ -28,7 +28,7 @@ from l2b.gate.middleware import GateMiddleware
 from l2b.models import Booking
 from ratelimits.core import config_cache
 from ratelimits.models import Account
-from tests.support.api import Api, set_limits, set_rule, statuses
+from tests.support.api import Api, add_routes, set_limits, set_rule, statuses
 
 pytestmark = pytest.mark.urls(__name__)
 
@@ -366,6 +366,7 @@ def test_a_user_with_no_client_or_a_client_with_no_key_is_refused(api, log_in, d
     ids=["within", "brackets in text", "2 MiB", "large", "large unpacked", "headers", "deep", "deep and lax"],
 )
 def test_the_limits_hold_where_only_the_handler_reads_the_body(api, upstream, url, body, headers, status):
+    add_routes({"path": "/search.do", "carrier": "", "market": ""})
     upstream.reply = lambda received: upstream.atlas(received._replace(body=b""))
     assert api.post(url, body, headers=headers).status_code == status
     assert len(ran + upstream.received) == (status == 200)

@@ -73,8 +73,12 @@ def test_a_wrong_command_says_what_is_wrong_and_changes_nothing(arguments, messa
     assert not Route.objects.exists()
 
 
+NO_CARRIERS = {"carrier": "", "response_carrier": ""}
 RELEASED = {
-    "/smartSearch.do": {"search_when": "!(body.requestId)"},
+    "/search.do": NO_CARRIERS,
+    "/smartSearch.do": NO_CARRIERS | {"search_when": "!(body.requestId)"},
+    "/v1/flights/search": NO_CARRIERS,
+    "/v1/flights/search/{searchId}": NO_CARRIERS,
     "/getOffers.do": {"response_carrier": ""},
     "/pay.do": {"already_booked": "status == `404`", "unknown_outcome": ""},
     "/v1/flights/offers": {"response_carrier": ""},
@@ -110,7 +114,7 @@ def test_it_leaves_an_edited_route_alone_and_the_console_lists_that(as_first_rel
     upgrade()
     assert Route.objects.get(path="/smartSearch.do").search_when == "!(body.requestId)"
     assert "POST /smartSearch.do" in admin_client.get("/admin/").text
-    (listed,) = admin_client.get("/admin/l2b_gateway/route/").context["differences"]
+    listed, *_ = admin_client.get("/admin/l2b_gateway/route/").context["differences"]
     assert (listed.route.path, listed.setting, listed.stored) == (
         "/smartSearch.do",
         "search_when",
