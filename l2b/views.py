@@ -33,10 +33,11 @@ class UsageView(PartnerView):
 
 def _figures(caller: Caller, now: float) -> dict[str, Any]:
     figures = usage.Usage.of(caller.account_id, caller.limits, now)
+    shedding = usage.shedding(caller.account_id, now)
     return {
         "client": caller.client,
         "environment": caller.environment,
         "quota": figures.quota(caller.key_id),
         "searches": figures.searches,
         "dimensions": list(usage.dimensions(caller.account_id)),
-    }
+    } | ({"shedding": shedding} if shedding else {})

@@ -47,8 +47,8 @@ GUIDE = [
             [
                 "`l2b_rejected`",
                 _(
-                    "A dimension is in CONTROL, and there is no stored result for this request. Its "
-                    "`status` is 907."
+                    "A dimension is in CONTROL or the search was shed, and there is no stored result for "
+                    "this request. Its `status` is 907."
                 ),
                 _(
                     "Retry a bounded number of times, with backoff. `Retry-After` points at the next "
@@ -104,6 +104,32 @@ GUIDE = [
         ],
     ),
     Section(
+        _("Searches and airlines"),
+        _(
+            "A flight search is one look on each airline that it reaches: those that it names, and those in "
+            "its response. Its polls count no airline twice. Its action is `SEARCH`."
+        ),
+        points=[
+            _(
+                "An airline allows only so many looks for each paid order. When it has no room for more, "
+                "some searches of those who are over that limit are shed: they get a stored result or 907."
+            ),
+            _(
+                "You are never shed while your own looks on that airline, over 30 days, are within its "
+                "limit. Only searches are shed, and never all of them."
+            ),
+            _(
+                "You are warned one evaluation before, with `l2b.search_shedding`. The portal, and "
+                "`shedding` in `GET /v1/usage`, give the paid orders that would end it."
+            ),
+            _(
+                "A search that names no airline is judged on all that it may reach, so name those that you "
+                "want. Some APIs instead leave a blocked airline out, and answer with the rest."
+            ),
+            _("Polls and hotel searches are never blocked."),
+        ],
+    ),
+    Section(
         _("Headers"),
         _(
             "The headers, not the notices, are the truth. Check the body and `x-l2b-state`, not only the "
@@ -121,6 +147,8 @@ GUIDE = [
             ["`x-l2b-current`", _("Your ratio at the last evaluation, such as `83.25`.")],
             ["`x-l2b-limit`", _("The ratio's limit, such as `80`.")],
             ["`x-l2b-window-minutes`", _("The length of the window, such as `1440`.")],
+            ["`x-l2b-carrier`", _("On a degraded or rejected search, the airline that blocked it.")],
+            ["`x-l2b-reason`", _("`contract` if that search was shed. Otherwise it is absent.")],
             ["`RateLimit`", _("What is left of the key's limits. `RateLimit-Policy` gives their sizes.")],
             ["`Retry-After`", _("Whole seconds to wait, on a refusal.")],
         ],
@@ -128,6 +156,10 @@ GUIDE = [
             _(
                 "`unknown` in place of a number does not mean healthy. It means that no recent evaluation "
                 "applies."
+            ),
+            _(
+                "A search's headers describe the worst of its dimensions. `WARNING` may also mean that you "
+                "have been warned of shedding."
             ),
             _("A degraded price or seat may be stale."),
         ],
@@ -186,6 +218,18 @@ GUIDE = [
 
 # Latest first. Add every change that a partner could notice.
 CHANGELOG = [
+    Section(
+        _("Version 1, with searches counted by airline"),
+        points=[
+            _("A flight search counts on each airline that it reaches, under the action `SEARCH`."),
+            _("Searches and their polls carry the `x-l2b-*` headers of their worst dimension."),
+            _(
+                "A search may be degraded, or rejected with 907. It then has `x-l2b-carrier`, and "
+                "`x-l2b-reason: contract` if it was shed for an airline's contract."
+            ),
+            _("The `l2b.search_shedding` webhook, and `shedding` in `GET /v1/usage`."),
+        ],
+    ),
     Section(
         _("Version 1, revised"),
         _("No endpoint or field has changed."),

@@ -12,6 +12,7 @@ SECTIONS: dict[StrOrPromise, dict[str, StrOrPromise]] = {
     "": {
         "overview": _("Overview"),
         "dimensions": _("Dimensions"),
+        "shedding": _("Shedding"),
         "bookings": _("Bookings"),
         "statement": _("Statement"),
     },

@@ -13,6 +13,7 @@ from portal.views import (
     overview,
     rehearsal,
     requests,
+    shedding,
     team,
 )
 
@@ -31,6 +32,7 @@ of_an_account = [
     page("dimensions/hourly.csv", dimensions.HourlyCounts, "all_hourly_counts"),
     page(DIMENSION, dimensions.DimensionDetail, "dimension"),
     page(DIMENSION + "hourly.csv", dimensions.HourlyCounts, "hourly_counts"),
+    page("shedding/", shedding.Shedding, "shedding"),
     page("bookings/", bookings.Bookings, "bookings"),
     page("statement/", bookings.Statement, "statement"),
     page("statement.csv", bookings.StatementFile, "statement_file"),

@@ -12,6 +12,7 @@ from l2b.sandbox.fields import Body, moment
 from l2b.schema.bodies import Bodies
 from l2b.schema.groups import ACCOUNT
 from l2b.schema.operations import Keys, Operation
+from l2b.usage import Shedding
 from l2b.views import UsageView
 from ratelimits.models import Environment
 
@@ -50,12 +51,28 @@ class Dimension(Body):
     windowEnd = moment()
 
 
+class Episode(Body):
+    carrier = CharField()
+    state = ChoiceField(
+        [state.value for state in Shedding],
+        help_text="`SHED`: some searches are. `WARNED`: they may be. `PAUSED`: for now, none is.",
+    )
+    requests = IntegerField(help_text="Your looks on this carrier over 30 days.")
+    paidOrders = IntegerField(help_text="Yours over the same days, with any that the operator granted.")
+    limit = FloatField(help_text="The looks that the airline allows for each paid order.")
+    ordersNeeded = IntegerField(help_text="The further paid orders that would end it.")
+    startedAt = moment()
+
+
 class Usage(Body):
     client = CharField()
     environment = ChoiceField(Environment.values)
     quota = Quota(help_text="Today's, for this key.")
     searches = SearchAllowance()
     dimensions = Dimension(many=True, help_text="As last evaluated, worst first.")
+    shedding = Episode(
+        many=True, required=False, help_text="Present only while you are warned or shed, worst first."
+    )
 
 
 class ReadUsage(UsageView):

@@ -15,6 +15,7 @@ from django.utils.translation import ngettext
 from django_stubs_ext import StrOrPromise
 
 from l2b.policy import State, two_decimals
+from l2b.usage import OpenEpisode, Shedding
 
 register = template.Library()
 
@@ -38,6 +39,13 @@ def badge(label: str, tone: str = "") -> SafeString:
     """A word and a shape as well as a colour. A state brings its own tone."""
     tone = tone or TONES.get(label, "")
     return format_html('<span class="badge {}">{}{}</span>', tone, icon(tone) if tone else "", label)
+
+
+@register.filter
+def tone(episode: OpenEpisode) -> str:
+    if episode.state == Shedding.SHED:
+        return "bad"
+    return "warn" if episode.state == Shedding.WARNED and episode.orders_needed else "info"
 
 
 @register.filter

@@ -7,20 +7,20 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from l2b import overrides
+from l2b import overrides, usage
 from l2b.conf import conf
 from l2b.counting import repeats, slots
 from l2b.evaluation import actions
 from l2b.models import Carrier, Dimension
 from l2b.models.dimensions import Reason
-from l2b.policy import Measure, Mode, OnMiss, Standing, State
+from l2b.policy import Action, Measure, Mode, OnMiss, Standing, State
 from l2b.policy.states import SEVERITY
 from l2b.transfer.sheets.writing import download
 from portal import charts, history
@@ -57,14 +57,25 @@ def consequence(dimension: Dimension, now: float) -> StrOrPromise:
     """What WARNING or CONTROL now means for its calls."""
     if actions.is_never_controlled(dimension.action):
         return _("Orders, payments and cancellations always go live, whatever the state.")
+    # A contract may shed the searches that a rule lets through, so nothing promises that they go live.
+    is_search = dimension.action == Action.SEARCH
     if dimension.terms is None or dimension.terms.mode != Mode.ENFORCE:
+        if is_search:
+            return _("Control is not enforced here, so this blocks no search.")
         return _("Control is not enforced here, so every call still goes live.")
     if dimension.evaluated_at and now - dimension.evaluated_at.timestamp() > slots.decision_lifetime():
         return _("Evaluation is running late. Until it catches up, these figures are old and calls go live.")
     if dimension.state == State.WARNING:
+        if is_search:
+            return _("This blocks no search yet, but staying over the limit leads to CONTROL.")
         return _("Calls still go live, but staying over the limit leads to CONTROL.")
     if dimension.terms.on_miss == OnMiss.LIVE:
         return _("Repeated requests get a stored result, and only new ones go live.")
+    if is_search:
+        return _(
+            "A search that would reach this carrier gets a stored result or 907, or on some APIs goes live "
+            "without it. Name other carriers to search them as usual."
+        )
     return _("Repeated requests get a stored result, and new ones are rejected with 907.")
 
 
@@ -141,6 +152,7 @@ class DimensionDetail(Page):
             "measure": measure,
             "terms": terms,
             "consequence": consequence(dimension, now),
+            "episode": self._episode(now),
             "force": overrides.forces(self.account, dimension.carrier, dimension.action).first(),
             "forecast": forecast(dimension, now),
             "streaks": streaks(dimension.standing, measure),
@@ -159,6 +171,13 @@ class DimensionDetail(Page):
             ],
         }
 
+    def _episode(self, now: float) -> usage.OpenEpisode | None:
+        """It explains why searches are refused in any state."""
+        if self.dimension.action != Action.SEARCH:
+            return None
+        episodes = usage.open_episodes(self.account.pk, now)
+        return next((each for each in episodes if each.carrier == self.dimension.carrier), None)
+
     def _waste(self, now: float) -> list[tuple[ApiKey, repeats.Waste]] | None:
         """The most wasteful key first. None while Redis is down."""
         with suppress(RedisUnavailable):
@@ -169,13 +188,13 @@ class DimensionDetail(Page):
 
 
 class HourlyCounts(ClientView):
-    """Of one dimension, or of all. Traffic is counted under any rule or none, so this tells of no rule."""
+    """Of one dimension, or of all. It tells of no rule that the client cannot see."""
 
     section = "dimensions"
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
         named = {part: self.kwargs[part] for part in ("carrier", "action") if part in self.kwargs}
         name = "-".join([self.visit.client.code, self.account.environment, *named.values(), "hourly.csv"])
-        return download(
-            name, history.HOURLY_COLUMNS, history.hourly_counts(self.account.dimensions.filter(**named))
-        )
+        # Other calls are counted under any rule or none. Searches have slots only under one, even a shadow.
+        shown = self.account.dimensions.filter(~Q(action=Action.SEARCH) | Q(pk__in=seen_by(self.account)))
+        return download(name, history.HOURLY_COLUMNS, history.hourly_counts(shown.filter(**named)))

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from l2b.bookings import allowances
 from l2b.policy import State
-from l2b.usage import Usage
+from l2b.usage import Shedding, Usage, open_episodes
 from portal import charts
 from portal.views import dimensions
 from portal.views.base import Page
@@ -39,6 +39,7 @@ class Overview(Page):
         now, limits = time.time(), self.account.limits
         usage = Usage.of(self.account.pk, limits, now)
         worst = list(dimensions.seen_by(self.account)[:WORST_DIMENSIONS])
+        episodes = open_episodes(self.account.pk, now)
         keys = ApiKey.objects.filter(account=self.account, revoked_at=None).usable_at(as_datetime(now))
         return {
             "limits": limits,
@@ -52,6 +53,9 @@ class Overview(Page):
                 for quota in [usage.quota(key.pk)]
             ],
             "rows": dimensions.as_rows(worst),
+            "episodes": episodes if len(episodes) > MOST_ALERTS else [],  # or the alerts say it all
+            "shed": [each for each in episodes[:MOST_ALERTS] if each.state == Shedding.SHED],
+            "not_shed": [each for each in episodes[:MOST_ALERTS] if each.state != Shedding.SHED],
             "alerts": [
                 (dimension, dimensions.consequence(dimension, now))
                 for dimension in worst[:MOST_ALERTS]
