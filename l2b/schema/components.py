@@ -37,11 +37,17 @@ HEADERS: dict[str, tuple[Json, str]] = {
     "x-l2b-state": (
         TEXT | {"enum": ["NORMAL", "WARNING", "DEGRADED", "REJECTED"]},
         "What happened to this call. `DEGRADED` is an earlier answer, which may be stale; `REJECTED` is "
-        "status 907. The `x-l2b-*` headers are absent when the carrier was not identified.",
+        "status 907. The `x-l2b-*` headers are absent when the carrier was not identified. A search's "
+        "describe the worst of the carriers that it reached.",
     ),
     "x-l2b-current": (FIGURE, f"Your look-to-book ratio on this carrier and action. {UNKNOWN}"),
     "x-l2b-limit": (FIGURE, f"The limit on that ratio. {UNKNOWN}"),
     "x-l2b-window-minutes": (FIGURE, f"The window that the ratio covers. {UNKNOWN}"),
+    "x-l2b-carrier": (TEXT, "On a search that was degraded or rejected: the carrier that blocked it."),
+    "x-l2b-reason": (
+        TEXT | {"enum": ["contract"]},
+        "The search was shed for that airline's contract. Without this header, your own ratio blocked it.",
+    ),
 }
 
 ERROR = {

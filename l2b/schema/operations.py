@@ -55,8 +55,25 @@ class Operation:
         return self.endpoint.is_charged and not self.endpoint.has_own_bucket
 
     @property
+    def is_poll(self) -> bool:
+        return self.endpoint.counts_looks and self.endpoint.is_search and not self.spends_allowance
+
+    @property
+    def has_ratio(self) -> bool:
+        """A hotel search reaches no airline."""
+        endpoint = self.endpoint
+        if endpoint.counts_looks:
+            return bool(endpoint.carrier or endpoint.response_carrier)
+        return bool(endpoint.action)
+
+    @property
     def may_be_controlled(self) -> bool:
-        return bool(self.endpoint.action) and not self.endpoint.commits
+        return self.has_ratio and not (self.endpoint.commits or self.is_poll)
+
+    @property
+    def may_be_blocked(self) -> bool:
+        """It is a search, which any of the carriers that it would reach can stop."""
+        return self.endpoint.counts_looks and self.may_be_controlled
 
 
 def id_of(method: str, path: str, operation: str = "") -> str:

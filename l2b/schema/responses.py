@@ -17,6 +17,7 @@ from ratelimits.errors import Error
 
 USUAL_RENDERER = "ratelimits.errors.render_json"
 RATIO_HEADERS = ("x-l2b-state", "x-l2b-current", "x-l2b-limit", "x-l2b-window-minutes")
+BLOCKING_HEADERS = ("x-l2b-carrier", "x-l2b-reason")
 HEADER_OF_STATUS = {
     401: "WWW-Authenticate",
     405: "Allow",
@@ -37,6 +38,7 @@ class Traits(NamedTuple):
     is_forwarded: bool
     refusals: frozenset[tuple[int, Error]]
     has_ratio: bool
+    blocked_statuses: frozenset[int]  # those of a search that is degraded or rejected
 
     @classmethod
     def of(cls, operations: Sequence[Operation]) -> "Traits":
@@ -48,7 +50,13 @@ class Traits(NamedTuple):
             MEDIA_TYPES.get(first.error_format, own_renderer),
             first.endpoint.is_charged and first.keys is not Keys.SANDBOX,
             frozenset(refusal for each in operations for refusal in _refusals(each)),
-            any(each.endpoint.action for each in operations),
+            any(each.has_ratio for each in operations),
+            frozenset(
+                status
+                for each in operations
+                if each.may_be_blocked
+                for status in (200, each.endpoint.rejected_http_status)
+            ),
         )
 
 
@@ -128,6 +136,8 @@ def _headers(traits: Traits, status: int) -> Json:
             names += RATIO_HEADERS
         if Error.IDEMPOTENCY_KEY_REUSED in errors:
             names.append("Idempotent-Replayed")
+    if status in traits.blocked_statuses:
+        names += BLOCKING_HEADERS
     if Error.L2B_REJECTED in errors and status == 200:
         names.append("Age")
     if (status, Error.L2B_REJECTED) in traits.refusals:

@@ -14,6 +14,7 @@ def summary(operation: Operation) -> str:
     guesses = {
         "Log in": endpoint.login,
         "Search": operation.spends_allowance,
+        "Poll a search": operation.is_poll,
         "Cancel": endpoint.cancellation,
         "Order": endpoint.order,
         "Book": endpoint.booking,
@@ -31,7 +32,8 @@ def description(operation: Operation) -> str:
         "Takes any method that has no entry of its own.": operation.method == ANY_METHOD,
         "`*` stands for any path that has no entry of its own.": operation.path.endswith(f"/{WILDCARD}"),
         f"Needs the scope {_code(endpoint.scope)}.": endpoint.scope,
-        f"Counts in the ratio of the action {_code(endpoint.action)}.": endpoint.action,
+        _counting(operation): operation.has_ratio,
+        "May be shed for an airline's contract.": operation.may_be_blocked,
         f"Spends search allowance{unless}.": operation.spends_allowance,
         "Spends the key's bucket and quota.": operation.spends_quota,
         "Spends no quota, and has a bucket of its own.": endpoint.has_own_bucket,
@@ -43,6 +45,14 @@ def description(operation: Operation) -> str:
         operation.keys.sentence: True,
     }
     return "\n".join(f"- {fact}" for fact, holds in facts.items() if holds)
+
+
+def _counting(operation: Operation) -> str:
+    if operation.is_poll:
+        return "Counts one look on each carrier that its search had not reached before, and is never blocked."
+    if operation.endpoint.counts_looks:
+        return "Counts one look on each carrier that it reaches, under the action `SEARCH`."
+    return f"Counts in the ratio of the action {_code(operation.endpoint.action)}."
 
 
 def of_shared_url(operations: Sequence[Operation]) -> str:

@@ -114,6 +114,25 @@ def test_a_search_spends_allowance_whatever_its_method_and_a_poll_does_not(read)
     assert "allowance" not in paths["/air/offer_requests/{id}"]["get"]["description"]
 
 
+@pytest.mark.parametrize(
+    ("method", "url", "has_ratio", "may_be_blocked"),
+    [
+        ("post", "/v1/flights/search", True, True),
+        ("get", "/v1/flights/search/{searchId}", True, False),
+        ("post", "/v1/hotels/search", False, False),
+        ("get", "/v1/hotels/search/{searchId}", False, False),
+    ],
+)
+def test_only_a_flight_search_is_said_to_be_blocked(read, method, url, has_ratio, may_be_blocked):
+    document = read()
+    entry = document["paths"][url][method]
+    answer, refusal = (response_of(document, entry, status) for status in (200, 429))
+    assert ("x-l2b-state" in answer["headers"]) == ("one look" in entry["description"]) == has_ratio
+    assert ("907" in refusal["description"]) == may_be_blocked
+    for response in (answer, refusal):
+        assert ({"x-l2b-carrier", "x-l2b-reason"} <= response["headers"].keys()) == may_be_blocked
+
+
 @pytest.mark.parametrize("template", ["", '{"oops": "{{ message }}"}', "<Oops>{{ message }}</Oops>"])
 @pytest.mark.parametrize("url", ["/ping", "/v1/hotels/search"])
 def test_a_refusal_is_promised_the_usual_body_only_where_it_has_it(read, template, url):
