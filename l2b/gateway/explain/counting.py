@@ -8,6 +8,7 @@ from l2b.bookings.events import Kind
 from l2b.formats.messages import Reply
 from l2b.gate import payments
 from l2b.gate.values import Ending, Findings, Sale
+from l2b.gateway.explain import looks
 from l2b.gateway.explain.dry_runs import DryRun
 from l2b.gateway.explain.quoting import Quoter, refusal_in_words
 
@@ -23,7 +24,7 @@ def of(run: DryRun, quote: Quoter) -> Iterator[str]:
     yield _quota(run)
     if run.endpoint.is_search:
         yield _search(run)
-    yield from _action(run, quote)
+    yield from looks.of(run, sought, quote) if (sought := run.facts.sought) else _action(run, quote)
     yield from _carriers(run, quote)
     if not (run.reply and found):
         yield "Give the response too, to see what it changes."

@@ -18,6 +18,7 @@ from l2b.conf import conf
 from l2b.formats import gzip
 from l2b.formats.messages import Headers, Reply
 from l2b.formats.requests import FIRST_FORM_FIELD, FORM
+from l2b.gateway.headers import carriers_in
 
 BLANKS_AND_COMMENTS = re.compile(rb"(?:\s++|(?:#|//)[^\r\n]*+)*+")
 REQUEST_LINE = re.compile(rb"([A-Z]+|(?i:get|post|put|patch|delete|head|options))[ \t]+(\S[^\r\n]*)")
@@ -89,7 +90,8 @@ def read_response(saved: bytes, status: int | None = None) -> Reply:
     fields, body = _as_sent(fields, body)
     if fields.pop(b"content-encoding", None):
         body = _inflated(body)
-    return Reply(status or stated, list(fields.items()), body)
+    headers = list(fields.items())
+    return Reply(status or stated, headers, body, carriers=carriers_in(headers))
 
 
 def _from_its_start(saved: bytes, limit: int) -> bytes:

@@ -21,7 +21,8 @@ class Quoter:
             re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)"
             for secret in sorted(set(filter(None, secrets)), key=len, reverse=True)
         ]
-        self._secrets = re.compile("|".join(patterns) or "(?!)")
+        # The gate puts a market in capitals.
+        self._secrets = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
 
     def __call__(self, value: Any, depth: int = 0) -> str:
         if isinstance(value, str):
@@ -35,9 +36,9 @@ class Quoter:
             return f"an object with the fields {self.each(list(value))}"
         return self._secrets.sub(HIDDEN, json.dumps(value))
 
-    def each(self, values: Sequence[Any], depth: int = 0) -> str:
-        shown = ", ".join(self(value, depth) for value in values[:MOST_ITEMS])
-        return f"{shown} and {len(values) - MOST_ITEMS:,} more" if len(values) > MOST_ITEMS else shown
+    def each(self, values: Sequence[Any], depth: int = 0, most: int = MOST_ITEMS) -> str:
+        shown = ", ".join(self(value, depth) for value in values[:most])
+        return f"{shown} and {len(values) - most:,} more" if len(values) > most else shown
 
     def path(self, raw_path: str) -> str:
         if self._secrets.search(decoded := unquote(raw_path)):

@@ -39,6 +39,16 @@ method_overrides = ["GET"]
 [[route]]
 upstream = "acme"
 method = "POST"
+path = "/acme/flights"
+search = "!(body.poll)"
+carrier = "body.airlines"
+market = "[body.from, body.to]"
+response_carrier = "offers[*].airline"
+search_id = "response.id || body.id"
+
+[[route]]
+upstream = "acme"
+method = "POST"
 path = "/acme/price"
 action = "VERIFY"
 success = "status == `0`"
@@ -103,6 +113,7 @@ booking = "$response//Order/@ID"
 """
 PRICE = b'{"offer": "of-1", "airline": "VJ"}'
 PRICED = b'{"status": 0, "airline": "5J"}'
+OFFERS = {"id": "s-1", "offers": [{"airline": "VJ"}, {"airline": "VJ"}]}
 RAW = b"POST /acme/price HTTP/1.1\r\nHost: l2b.example\r\nContent-Type: application/json\r\n\r\n" + PRICE
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"
 BOOK = '<s:Envelope xmlns:s="urn:s"><s:Body><BookRQ><Offer Owner="VJ"/></BookRQ></s:Body></s:Envelope>'
@@ -214,6 +225,34 @@ def test_it_shows_the_route_each_expression_and_what_is_counted(explain):
 )
 def test_it_says_what_is_counted_or_why_not(explain, path, body, response, said):
     assert said in explain(post(f"/acme/{path}", body, "Idempotency-Key: 0123456789abcdef"), response)
+
+
+@pytest.mark.parametrize(
+    ("body", "response", "said"),
+    [
+        ({"airlines": ["vj", "5J"]}, None, 'It names "5J", "VJ", and is judged on no other carrier.'),
+        ({"airlines": "VJ,ZZ"}, None, 'It names "VJ", but an upstream might ignore that filter.'),
+        ({"from": "sgn", "to": "HAN"}, None, 'Its market is "SGN-HAN".\n  It names no carrier, so it is'),
+        ({}, None, "It has no market, so it is judged as reaching every carrier."),
+        ({"airlines": ["5J"]}, OFFERS, 'has "VJ".\n  It counts one look on each of "5J", "VJ".'),
+        ({}, OFFERS, 'Its search id is "s-1"'),
+        ({}, {"offers": []}, "It counts no look, since it reached no carrier"),
+        ({"airlines": ["VJ"]}, "HTTP/2 200\nX-L2B-Carriers: 5J\n\n{}", 'It counts one look on "5J".'),
+        ({"airlines": ["VJ"]}, "HTTP/2 200\nX-L2B-Carriers:\n\n{}", "X-L2B-Carriers has no carrier"),
+        ({"airlines": ["VJ"]}, "<html/>", 'that it was judged on.\n  It counts one look on "VJ".'),
+        ({"airlines": ["VJ"]}, "HTTP/2 500", "It counts no look, since it failed."),
+        ({"airlines": ["VJ"]}, "HTTP/2 504", 'only contracts count it: one look on "VJ".'),
+        ({"poll": 1, "id": "s-1"}, None, 'never blocked.\n  Its search id is "s-1"'),
+        ({"poll": 1}, OFFERS, 'one look on "VJ", but for those that its search has counted already.'),
+        ({"poll": 1}, {"offers": OFFERS["offers"]}, "no look, since no `search_id` joins it"),
+    ],
+)
+def test_it_says_what_a_search_or_a_poll_counts(explain, body, response, said):
+    assert said in explain(post("/acme/flights", body), response)
+
+
+def test_a_search_that_finds_no_carrier_is_not_said_to_be_judged(explain):
+    assert "The route finds no carrier." in explain(post("/acme/soap", "<ShopRQ/>"))
 
 
 def test_it_shows_each_operation_on_a_shared_url(explain):
