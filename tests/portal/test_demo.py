@@ -7,7 +7,9 @@ from django.contrib.auth import get_user_model
 
 from l2b.models import Dimension
 from l2b.models.carriers import CarrierRatio
-from l2b.site.demo import PARTNER_LOGIN, Demo, seed
+from l2b.site.demo import PARTNER_LOGIN, Demo, airline, seed
+from ratelimits.core import config_cache
+from tests.support.api import Api, l2b_headers
 from webhooks.models import Channel
 
 URL = "http://127.0.0.1:9"
@@ -22,9 +24,10 @@ def test_the_demos_week_fills_the_card_and_the_contracts_and_holds_for_an_hour(c
         clock.evaluate()
         verifies = Dimension.objects.filter(carrier="VJ", action="VERIFY").order_by("account")
         assert [dimension.state for dimension in verifies] == ["NORMAL", "WARNING", "WARNING"]
-        assert {ratio.carrier.code: ratio.tone for ratio in CarrierRatio.objects.all()} == {
+        assert {ratio.carrier.code: ratio.standing.tone for ratio in CarrierRatio.objects.all()} == {
             "VJ": "WARNING",
             "5J": "NORMAL",
+            "AK": "WARNING",
         }
         for partner in seed.PARTNERS:
             card = client.get(f"/portal/clients/{partner.code}/live/").context["card"]
@@ -33,11 +36,26 @@ def test_the_demos_week_fills_the_card_and_the_contracts_and_holds_for_an_hour(c
         clock.advance(3600)
 
 
+def test_the_demos_robot_is_shed_inside_the_contract_and_its_booking_partner_is_not(clock):
+    with Demo(URL) as demo:
+        config_cache.poll()
+        robot, booker = (Api(demo.keys[code, "live"]) for code in (airline.ROBOT, airline.BOOKER))
+        reasons = set()
+        for _ in range(8):
+            for day in range(50):
+                clock.advance(1)
+                reasons.add(robot.search(fromCity="KUL", fromDate=day).get("x-l2b-reason"))
+            assert l2b_headers(booker.search(fromCity="KUL"))[0] == "NORMAL"
+            clock.evaluate()
+            assert CarrierRatio.objects.get(carrier__code=airline.CARRIER).standing.tone == "WARNING"
+    assert reasons == {None, "contract"}
+
+
 def test_the_demo_mails_only_to_a_folder_and_can_start_again(clock, monkeypatch, tmp_path):
     monkeypatch.setenv("EMAIL_URL", f"filemail:///{tmp_path}")
     with Demo(URL) as demo:
         assert f"lands in {tmp_path}\n" in demo.instructions()
-    assert Channel.objects.listening().count() == 2 * len(seed.PARTNERS)
+    assert Channel.objects.listening().count() == 2 * seed.clients().count()
     clock.advance(60)
     monkeypatch.setenv("EMAIL_URL", "smtp://127.0.0.1:9")
     with Demo(URL) as demo:

@@ -1,4 +1,4 @@
-"""`l2b up --demo`: three partners with a week of history, a supplier, and traffic between them."""
+"""`l2b up --demo`: four partners with a week of history, a supplier, and traffic between them."""
 
 import os
 import secrets
@@ -12,7 +12,7 @@ from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.db import transaction
 
-from l2b.site.demo import seed, traffic
+from l2b.site.demo import airline, seed, traffic
 from l2b.site.demo.supplier import Supplier
 from ratelimits.models import Environment
 from webhooks.models import Channel
@@ -41,13 +41,15 @@ class Demo:
         self.supplier.stop()
 
     def start_traffic(self) -> None:
-        for partner in seed.PARTNERS:
-            caller = traffic.Partner(self.url, self.keys[partner.code, "live"], partner)
+        for caller in (
+            *(traffic.Checker(self.url, self.keys[each.code, "live"], each) for each in seed.PARTNERS),
+            traffic.Booker(self.url, self.keys[airline.BOOKER, "live"]),
+            traffic.Robot(self.url, self.keys[airline.ROBOT, "live"]),
+        ):
             threading.Thread(target=caller.run, args=[self._stopping], daemon=True).start()
 
     def instructions(self) -> str:
-        first = seed.PARTNERS[0].code
-        body = '{"outboundSegments": [{"carrier": "VJ", "fromCity": "SGN", "toCity": "HAN"}]}'
+        offers = '{"outboundSegments": [{"carrier": "VJ", "fromCity": "SGN", "toCity": "HAN"}]}'
         lines = [
             "",
             "Logins, new at each start",
@@ -55,17 +57,32 @@ class Demo:
             f"  Portal  {PARTNER_LOGIN}  {self.passwords[PARTNER_LOGIN]}",
             "",
             "Keys",
-            *(f"  {code:<12}{environment:<9}{key}" for (code, environment), key in self.keys.items()),
+            *(
+                f"  {code:<12}{environment:<9}{key}"
+                for (code, environment), key in self.keys.items()
+                if code != airline.ROBOT
+            ),
             "",
             "Within a minute, on VJ VERIFY",
             *(f"  {partner.code:<12}{partner.story}" for partner in seed.PARTNERS),
+            "",
+            f"Within a minute, on {airline.CARRIER}, whose contract is enforced and stays below 100%",
+            *(f"  {code:<12}{story}" for code, story in airline.STORIES.items()),
             *(["", f"Mail, such as their notices, lands in {self.mail_folder}"] if self.mail_folder else []),
             "",
             "Try",
-            f"  curl -i {self.url}/getOffers.do -H 'Authorization: Bearer {self.keys[first, 'live']}' "
-            f"-H 'Content-Type: application/json' -d '{body}'",
+            self._curl(seed.PARTNERS[0].code, "getOffers.do", offers),
+            "",
+            "Search as the robot",
+            self._curl(airline.ROBOT, "search.do", '{"fromCity": "KUL", "toCity": "SIN"}'),
         ]
         return "\n".join(lines)
+
+    def _curl(self, client: str, path: str, body: str) -> str:
+        return (
+            f"  curl -i {self.url}/{path} -H 'Authorization: Bearer {self.keys[client, 'live']}' "
+            f"-H 'Content-Type: application/json' -d '{body}'"
+        )
 
 
 def _mail_folder() -> Path | None:

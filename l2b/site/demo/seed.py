@@ -15,6 +15,7 @@ from l2b.counting.moving import Counts, add_counts
 from l2b.evaluation.review import Review
 from l2b.evaluation.rules import Rulebook
 from l2b.gateway.models import Route, Upstream
+from l2b.site.demo import airline
 from l2b.transfer import config
 from ratelimits.core import clock
 from ratelimits.core.clock import as_datetime
@@ -26,6 +27,7 @@ HOUR = 3600
 HISTORY_HOURS = 7 * 24  # the card's window
 EVALUATED_HOURS = 48  # the longest chart
 HOURS_BETWEEN_5J_ORDERS = 12
+SEARCHES_PER_VERIFY = (8, 9, 7, 7, 8, 5, 5)  # by weekday
 # These match demo.toml.
 LIMIT, BASE_ORDERS = 80, 2
 
@@ -47,7 +49,7 @@ PARTNERS = [
 
 
 def clients() -> QuerySet[Client]:
-    return Client.objects.filter(code__in=[partner.code for partner in PARTNERS])
+    return Client.objects.filter(code__in=[*(partner.code for partner in PARTNERS), airline.ROBOT])
 
 
 @transaction.atomic
@@ -66,6 +68,7 @@ def plant(supplier_url: str, now: float) -> dict[tuple[str, str], str]:
     hours = range(last_hour - HISTORY_HOURS * HOUR, last_hour + 1, HOUR)
     for partner in PARTNERS:
         _write_history(live[partner.code], partner, hours)
+    airline.write_history(live[airline.BOOKER], live[airline.ROBOT], hours)
     rules = Rulebook.load()
     for hour in hours[-EVALUATED_HOURS - 1 :]:
         Review({account.pk: account for account in live.values()}, rules, hour).evaluate(as_datetime(hour))
@@ -89,7 +92,6 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
     counts: Counts = defaultdict(lambda: defaultdict(Counter))
     searches: Counter[int] = Counter()
     bookings = []
-    searches_per_verify = {clock.number_at(hour): chance.randrange(5, 10) for hour in hours}
     allowed_per_hour = LIMIT * (24 // partner.hours_between_orders + BASE_ORDERS) / 24
     for position, hour in enumerate(hours):
         is_today = position > len(hours) - 25
@@ -102,14 +104,15 @@ def _write_history(account: Account, partner: Profile, hours: range) -> None:
         )
         counts[account.pk, "VJ", "GET_OFFERS"][hour][Outcome.LIVE] = chance.randrange(verifies // 2 + 1)
         counts[account.pk, "5J", "VERIFY"][hour][Outcome.LIVE] = chance.randrange(2, 6)
-        day = clock.number_at(hour)
-        searches[day] += verifies * searches_per_verify[day]
+        searched = verifies * SEARCHES_PER_VERIFY[as_datetime(hour).weekday()]
+        counts[account.pk, "VJ", "SEARCH"][hour][Outcome.LIVE] = searched
+        searches[clock.number_at(hour)] += searched
         for carrier, gap in (("VJ", partner.hours_between_orders), ("5J", HOURS_BETWEEN_5J_ORDERS)):
             if position % gap == 0:
                 counts[account.pk, carrier, "ORDER"][hour][Outcome.LIVE] = 1
                 reference = f"{carrier}DEMO{position:04}"
                 bookings.append(ledger.Entry(account.pk, reference, carrier, as_datetime(hour)))
-    add_counts(counts)
+    add_counts(counts, has_rule=lambda *dimension: False)
     ledger.record(bookings)
     DailySearches.objects.bulk_create(
         DailySearches(account=account, day=clock.date_of(day), charged=charged, given_back=0)

@@ -7,13 +7,15 @@ from typing import Any
 
 import orjson
 
-FLIGHTS = {"VJ": ("VJ120", 58), "5J": ("5J752", 74)}
+FLIGHTS = {"VJ": ("VJ120", 58), "5J": ("5J752", 74), "AK": ("AK701", 41)}
+HUBS = {"SGN": ["VJ"], "MNL": ["5J"], "KUL": ["AK"]}  # from any other city, all fly
 
 
 def answer(path: str, request: dict[str, Any]) -> dict[str, Any]:
     """It keeps no state: each token starts with its carrier's code."""
     if path == "/search.do":
-        return {"routings": [_routing(carrier) for carrier in FLIGHTS]}
+        flying, wanted = HUBS.get(request.get("fromCity", ""), FLIGHTS), request.get("airlines") or FLIGHTS
+        return {"routings": [_routing(carrier) for carrier in flying if carrier in wanted]}
     if path == "/getOffers.do":
         carrier = request["outboundSegments"][0]["carrier"]
         journey = {"segments": _routing(carrier)["fromSegments"]}
@@ -43,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
             request = orjson.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = {"status": 0, "msg": "success"} | answer(self.path.partition("?")[0], request)
         except (LookupError, TypeError, ValueError, AttributeError):
-            reply = {"status": 901, "msg": "A field is missing, or names a carrier other than VJ and 5J."}
+            reply = {"status": 901, "msg": "A field is missing, or names a carrier other than VJ, 5J and AK."}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
