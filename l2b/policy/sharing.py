@@ -14,8 +14,9 @@ K = TypeVar("K", bound=Hashable)
 
 # Room is spread over this part of the traffic on record. Spent faster, it would go to poor clients after a
 # lucky hour and be taken from fair ones after an unlucky one. A month is measured once, so it can be calmer.
-ROLLING_SPREAD, MONTHLY_SPREAD = 0.2, 0.8
-DEVIATIONS = 0.5  # of the orders expected meanwhile, which are kept in reserve
+ROLLING_SPREAD, MONTHLY_SPREAD = 0.4, 0.8
+# Kept in reserve: deviations of the orders expected meanwhile, up to a part of the allowance.
+DEVIATIONS, MOST_RESERVED = 3, 0.02
 FLOOR_ORDERS, FLOOR_PART = 15, 0.015  # the lesser is kept for protected clients, who look before they book
 RELIED_ON = 0.3  # of what protected clients would earn, to make up for days that will drop out
 CREDIT = 2  # deviations of the orders on record that are not yet this month's
@@ -112,7 +113,8 @@ def _room(period: Period, clients: Collection[Client], seconds: float, spare: fl
         part, spare = max(part, seconds / max(period.seconds_left, seconds)), period.room() - _floor(period)
     part = min(part, 1)
     expected_orders = min(_expected_orders(clients) / part, orders) if part else 0
-    return part * (spare - DEVIATIONS * period.limit * math.sqrt(expected_orders))
+    reserve = min(DEVIATIONS * period.limit * math.sqrt(expected_orders), MOST_RESERVED * period.allowance)
+    return part * (spare - reserve)
 
 
 def _floor(period: Period) -> float:
