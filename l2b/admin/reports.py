@@ -105,8 +105,8 @@ class ContractMonthAdmin(ReadOnly, admin.ModelAdmin[ContractMonth]):
     def period(self, report: ContractMonth) -> str:
         return period(report.contract)
 
-    def until(self, report: ContractMonth) -> Any:
-        return report.last_day if report.is_complete else report.noted_at
+    def until(self, report: ContractMonth) -> str:
+        return f"{report.last_day:%d %b}" + ("" if report.is_complete else ", in part")
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.export_view)

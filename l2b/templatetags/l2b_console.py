@@ -74,15 +74,20 @@ def badge(state: str) -> SafeString:
 
 
 @register.filter
-def gauge(percent: float | Decimal, tone: str) -> SafeString:
+def percentage(percent: float | Decimal) -> str:
     # Rounded down, so that 79.99 never reads as a threshold that it has not reached.
+    return f"{int(Decimal(str(percent)) * 10) / 10:,}%"
+
+
+@register.filter
+def gauge(percent: float | Decimal, tone: str) -> SafeString:
     return format_html(
         '<span class="l2b-gauge l2b-{}">'
         '<svg viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true">'
-        '<rect width="{}" height="6"/></svg>{}%</span>',
+        '<rect width="{}" height="6"/></svg>{}</span>',
         tone,
         min(100, round(percent)),
-        f"{int(Decimal(str(percent)) * 10) / 10:,}",
+        percentage(percent),
     )
 
 

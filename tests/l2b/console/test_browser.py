@@ -64,3 +64,27 @@ def test_ops_try_a_rule_save_it_see_it_obeyed_and_switch_control_off(api, clock,
         clock.evaluate(evaluations)
         states.append(state())
     assert states == ["NORMAL", "WARNING", "REJECTED", "WARNING", "WARNING", "REJECTED"]
+
+
+def test_ops_enter_an_airlines_figures_try_its_contract_and_enforce_it(past, clock, console, live_url):
+    past.contract(limit=100, days=7)
+    past.days(past.account("GOOD"), range(7), 500, orders=10)
+    past.days(past.account("ROBOT"), range(2), 6000)
+    clock.evaluate()
+
+    console.goto(f"{live_url}/admin/")
+    console.get_by_role("link", name="VJ VietJet Air").click()
+    console.get_by_role("link", name="Enter the airline's figures").click()
+    console.fill("#id_looks", "16100")
+    console.get_by_role("button", name="Save", exact=True).click()
+    expect(console.locator("#content")).to_contain_text("Contract used 230%")
+
+    console.get_by_role("link", name="Edit or try the contract").click()
+    console.get_by_role("button", name="Try this contract").click()
+    expect(console.locator("#l2b-trial")).to_contain_text("Clients shed 1")
+    console.select_option("#id_contract_mode", "enforce")
+    console.get_by_role("button", name="Save", exact=True).click()
+    expect(console.locator(".messagelist")).to_contain_text("was changed successfully")
+    clock.evaluate(2)
+    console.goto(f"{live_url}/admin/")
+    expect(console.locator(".l2b-airlines")).to_contain_text("ROBOT SHED")

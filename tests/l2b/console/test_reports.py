@@ -68,6 +68,14 @@ def test_the_report_has_the_consoles_figures(carrier, clock, ops, march):
     ]
 
 
+def test_one_airlines_partners_are_exported_alone(carrier, past, api, ops):
+    past.contract("5J", limit=100)
+    past.days(api.account, [0], 10, carrier="5J")
+    tasks.prune()
+    export = ops(url("contractmonth_export", "partners"), {"month": "2027-03", "carrier": "5J"})
+    assert export.getvalue().splitlines()[1:] == [b"2027-03,5J,ACME,10,0,0,10,100,0,100"]
+
+
 def test_a_month_keeps_its_terms_and_takes_late_counts_but_nothing_of_the_next(
     carrier, past, api, clock, prune_on, march
 ):
