@@ -110,6 +110,7 @@ def run(airline_port, period, names_carrier, seconds):
                 shown = int(output(sys.executable, manage, "shell", "-v0", "-c", CONSOLE))
             finally:
                 site.terminate()
+                site.communicate()
     settled, (good, robot) = usages[len(usages) // 2 :], (each.result() for each in trades)
     counts = Airline.calls.count("/search.do"), shown, good.total() - good[200], robot.total() - robot[200]
     percents = (f"{each:.1%}" for each in (Airline.usage(), min(settled), max(settled)))

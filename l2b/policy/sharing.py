@@ -15,6 +15,7 @@ K = TypeVar("K", bound=Hashable)
 # Room is spread over this part of the traffic on record. Spent faster, it would go to poor clients after a
 # lucky hour and be taken from fair ones after an unlucky one. A month is measured once, so it can be calmer.
 ROLLING_SPREAD, MONTHLY_SPREAD = 0.4, 0.8
+MOST_SPREAD = 0.1  # of what the orders on record allow. More room than this is given out at once
 # Kept in reserve: deviations of the orders expected meanwhile, up to a part of the allowance.
 DEVIATIONS, MOST_RESERVED = 3, 0.02
 FLOOR_ORDERS, FLOOR_PART = 15, 0.015  # the lesser is kept for protected clients, who look before they book
@@ -114,7 +115,7 @@ def _room(period: Period, clients: Collection[Client], seconds: float, spare: fl
     part = min(part, 1)
     expected_orders = min(_expected_orders(clients) / part, orders) if part else 0
     reserve = min(DEVIATIONS * period.limit * math.sqrt(expected_orders), MOST_RESERVED * period.allowance)
-    return part * (spare - reserve)
+    return max(part * (spare - reserve), spare - MOST_SPREAD * period.limit * on_record)
 
 
 def _floor(period: Period) -> float:

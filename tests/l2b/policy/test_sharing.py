@@ -104,6 +104,12 @@ def test_spare_room_is_used():
         assert (shares.short, shares.searches["robot"] >= 200) == (set(), True)
 
 
+def test_a_robot_is_not_shed_while_a_fifth_of_the_contract_is_free():
+    robot = {"robot": Client(8000, 0, 100, is_warned=True)}
+    for is_monthly in (False, True):
+        assert not share(Period(LIMIT, 100, [Day(8000, 0)], is_monthly, DAY), robot, INTERVAL).short
+
+
 def test_room_that_will_drop_out_at_midnight_is_not_given_out():
     days = [Day(0, 100), *[Day(10_000, 100)] * 29]
     robot = {"robot": Client(100_000, 0, 100, is_warned=True)}
