@@ -110,10 +110,11 @@ def period_of(carrier: Carrier, days: Days, now: float) -> Period:
 def enter(count: AirlineCount) -> AirlineCount:
     """Save the airline's figures, with how far they are from L2B's."""
     carrier = count.carrier
-    count.first_day = carrier.first_day(today_at(count.entered_at.timestamp()))
-    days = by_day([carrier], count.first_day)[carrier.code].values()
-    count.extra_looks = count.looks - round(sum(day.looks for day in days))
-    count.extra_orders = 0 if count.orders is None else count.orders - round(sum(day.orders for day in days))
+    now = count.entered_at.timestamp()
+    count.first_day = carrier.first_day(today_at(now))
+    own = period_of(carrier, by_day([carrier], count.first_day)[carrier.code], now)
+    count.extra_looks = count.looks - round(own.looks)
+    count.extra_orders = 0 if count.orders is None else count.orders - round(own.orders)
     count.save()
     return count
 

@@ -33,7 +33,15 @@ class Booking(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["account", "reference"], name="l2b_one_booking_each")]
-        indexes = [models.Index(fields=["account", "booked_at"], name="l2b_bookings_by_time")]
+        indexes = [
+            models.Index(fields=["account", "booked_at"], name="l2b_bookings_by_time"),
+            models.Index(
+                fields=["carrier", "booked_at"],
+                include=["account"],
+                condition=Q(cancelled_at=None, voided_at=None),
+                name="l2b_bookings_by_carrier",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.reference
