@@ -202,7 +202,7 @@ def _follow(steps: list[str | int], value: Any) -> Any:
         for step in steps:
             if type(value) is str:
                 return None
-            value = value[step]
+            value = value.get(step) if type(value) is dict else value[step]
     except (LookupError, TypeError):
         return None
     return value

@@ -27,18 +27,26 @@ def sought_by(endpoint: Endpoint, readings: Sequence[Reading], codes: Codes, is_
             True, search_id=as_text(endpoint.search_id.search(readings[0])) if endpoint.search_id else ""
         )
     sought = Sought()
-    if endpoint.carrier:
-        named = [codes.all_known(endpoint.carrier.candidates(reading)) for reading in readings]
+    given = [endpoint.carrier.candidates(reading) for reading in readings] if endpoint.carrier else ()
+    if any(map(any, given)):
+        named = list(map(codes.all_known, given))
         sought.named = NONE.union(*named)
         if len(sought.named) > MOST_VALUES:
             raise Refusal(Error.INVALID_REQUEST, f"The search names over {MOST_VALUES} carriers. Name fewer.")
         # An upstream may ignore a whole filter that has a code which it does not know.
         sought.is_restricted = all(named) and not codes.unknown
     if endpoint.market:
-        found = {"-".join(filter(None, texts_in(endpoint.market.items(reading)))) for reading in readings}
-        if len(found) == 1 and len(market := found.pop()) <= LONGEST_MARKET:
+        market, *others = {_market(endpoint.market.items(reading)) for reading in readings}
+        if not others and len(market) <= LONGEST_MARKET:
             sought.market = as_text(market).upper()
     return sought
+
+
+def _market(parts: list[Any]) -> str:
+    try:
+        return "-".join(filter(None, parts))
+    except TypeError:
+        return "-".join(filter(None, texts_in(parts)))
 
 
 def expected(call: Call, sought: Sought) -> frozenset[str] | None:
