@@ -94,7 +94,7 @@ def growth():
         ("A NORMAL dimension's day, every slot busy", 288 * count + 24 * snapshot),
         ("A watched dimension's day, every slot busy", 288 * (count + snapshot)),
         ("An account's day, with one key", row_bytes(DailyRequests) + row_bytes(DailySearches)),
-        ("An account's day on one carrier", row_bytes(CarrierDay)),
+        ("An account's day on one carrier and action", row_bytes(CarrierDay)),
         ("A booking", row_bytes(Booking)),
         ("An idempotent call with a 2 KB answer, until it expires", row_bytes(IdempotencyRecord)),
     ]
