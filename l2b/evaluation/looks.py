@@ -72,9 +72,8 @@ def corrected(days: Days, count: AirlineCount | None) -> Days:
     """What the airline counted beyond L2B is spread over the days it was for, and leaves with them."""
     if count is None:
         return days
-    covered = dates(count.first_day, count.entered_at.astimezone(UTC).date())
-    extra = Day(count.extra_looks / len(covered), count.extra_orders / len(covered))
-    return {**days, **{day: Day(*map(add, days.get(day, NOTHING), extra)) for day in covered}}
+    extras = {count.first_day + timedelta(later): extra for later, extra in enumerate(count.extra_by_day)}
+    return {**days, **{day: Day(*map(add, days.get(day, NOTHING), extra)) for day, extra in extras.items()}}
 
 
 def latest_counts(carriers: Iterable[Carrier]) -> dict[int, AirlineCount]:
@@ -115,8 +114,18 @@ def enter(count: AirlineCount) -> AirlineCount:
     own = period_of(carrier, by_day([carrier], count.first_day)[carrier.code], now)
     count.extra_looks = count.looks - round(own.looks)
     count.extra_orders = 0 if count.orders is None else count.orders - round(own.orders)
+    looks, orders = zip(*own.days, strict=True)
+    count.extra_by_day = list(
+        zip(_spread(count.extra_looks, looks), _spread(count.extra_orders, orders), strict=True)
+    )
     count.save()
     return count
+
+
+def _spread(extra: int, own: Sequence[float]) -> list[float]:
+    """What L2B missed may be from any day. What it overcounted can only be from the days that it counted."""
+    weights = own if extra < 0 else [1] * len(own)
+    return [extra * weight / sum(weights) for weight in weights]
 
 
 def clients(carriers: Sequence[Carrier], now: float) -> dict[str, dict[int, Client]]:

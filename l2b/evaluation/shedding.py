@@ -86,7 +86,7 @@ def _share(
         ruling, is_warned = ruling_of(pk), pk in episodes
         if is_warned or ruling is not UNRULED:
             # A freeze starts nothing, and that includes the shedding of a client that has only been warned.
-            is_shed = is_warned and episodes[pk]["searches"] is not None
+            is_shed = is_warned and episodes[pk]["searches"] is not None and not episodes[pk]["quiet"]
             is_exempt = ruling.is_spared or (ruling.is_frozen and not is_shed)
             clients[pk] = Client(*clients.get(pk, IDLE)[:4], ruling.granted_orders, is_exempt, is_warned)
     shared = sharing.share(period, clients, conf.evaluation_seconds)

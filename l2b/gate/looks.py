@@ -33,7 +33,12 @@ def count(
             _add(call, named, TIMED_OUT, now)
         return _worst(call, reach, named)
     offered, search_id = ending.findings.offered, sought.search_id or ending.findings.search_id
-    reached = reached_by(named, reach.expected, offered, ending.reply.carriers is not None)
+    expected, is_stated = reach.expected, ending.reply.carriers is not None
+    if expected and reach.skipped:
+        expected = expected.difference(reach.skipped)
+    # A search whose offers are left to its polls has reached the airlines, even if it is never polled.
+    is_deferred = bool(search_id) and not (offered or is_stated or sought.is_poll)
+    reached = reached_by(named, expected, None if is_deferred else offered, is_stated)
     if sought.is_poll:
         _add(call, (yield from _new_in_poll(call, search_id, reached, now)), Outcome.LIVE, now)
     else:
@@ -44,7 +49,8 @@ def count(
             kept = None if search_id else reach.watched
             markets.note(searches.route_of(call), market, offered, kept)
         if search_id:
-            yield Redis({"poll": polls.remember(call.caller.redis_keys, search_id, market, reached, now)})
+            search = polls.Search(reached, searches.route_of(call), market)
+            yield Redis({"poll": polls.remember(call.caller.redis_keys, search_id, search, now)})
     return _worst(call, reach, reached.union(reach.blocked) if reach.blocked else reached)
 
 
@@ -59,12 +65,16 @@ def reached_by(
 def _new_in_poll(call: Call, search_id: str, reached: frozenset[str], now: float) -> Steps[frozenset[str]]:
     if not (search_id and reached):
         return NONE
-    replies = yield Redis({"poll": polls.recall(call.caller.redis_keys, search_id)})
-    market, counted = polls.unpack(replies.get("poll"), now)
-    if new := reached - counted:
-        markets.note(searches.route_of(call), market, reached, kept=None)
-        yield Redis({"poll": polls.remember(call.caller.redis_keys, search_id, market, counted | new, now)})
-    return new
+    keys = call.caller.redis_keys
+    replies = yield Redis({"poll": polls.join(keys, search_id, reached, now)})
+    if not replies:
+        return NONE  # without Redis, every poll would count again
+    if (search := polls.unpack(replies["poll"], now)) is None:
+        yield Redis({"poll": polls.remember(keys, search_id, polls.Search(reached), now)})
+        return reached
+    if search.route:
+        markets.note(search.route, search.market, reached, kept=None)
+    return reached - search.counted
 
 
 def _add(call: Call, carriers: frozenset[str], outcome: str, now: float) -> None:

@@ -214,6 +214,12 @@ class Migration(migrations.Migration):
                 ),
                 ("extra_orders", models.IntegerField(editable=False)),
                 (
+                    "extra_by_day",
+                    models.JSONField(
+                        editable=False, help_text="Those looks and orders, from the first day on."
+                    ),
+                ),
+                (
                     "carrier",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,

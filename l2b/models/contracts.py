@@ -18,6 +18,9 @@ class AirlineCount(models.Model):
     first_day = models.DateField(editable=False, help_text="Of the period, when these were entered.")
     extra_looks = models.BigIntegerField(editable=False, help_text="Beyond L2B's count at that time.")
     extra_orders = models.IntegerField(editable=False)
+    extra_by_day = models.JSONField(
+        editable=False, help_text="Those looks and orders, from the first day on."
+    )
 
     class Meta:
         verbose_name = "airline's own figures"

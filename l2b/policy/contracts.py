@@ -11,6 +11,7 @@ from l2b.policy.states import State
 DAY = 86_400
 WARNING_PERCENT, BREACH_PERCENT = 80, 100
 RECORD_DAYS = 30  # a client is judged on these, whatever the period
+SLACK = 1e-6  # of a look: as floats, 8.2 * 15 is less than 123
 
 
 class ContractStanding(NamedTuple):

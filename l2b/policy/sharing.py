@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
-from l2b.policy.contracts import Period
+from l2b.policy.contracts import SLACK, Period
 
 K = TypeVar("K", bound=Hashable)
 
@@ -41,7 +41,7 @@ class Client(NamedTuple):
         return 1 - limit * (self.orders + 0.5) / (self.looks + limit)
 
     def is_protected(self, limit: float) -> bool:
-        return self.is_exempt or self.looks <= limit * (self.orders + self.granted_orders)
+        return self.is_exempt or self.looks <= limit * (self.orders + self.granted_orders) + SLACK
 
     def is_untried(self, limit: float) -> bool:
         """It has not been warned, and bad luck alone could explain its record."""
@@ -55,7 +55,7 @@ class Shares(NamedTuple, Generic[K]):
 
 
 def share(period: Period, clients: Mapping[K, Client], seconds: float) -> Shares[K]:
-    limit, is_over = period.limit, period.looks > period.allowance
+    limit, is_over = period.limit, period.looks > period.allowance + SLACK
     sheddable = {key: each for key, each in clients.items() if not each.is_protected(limit)}
     earned = _earned(clients.values(), sheddable.values(), limit)
     is_beyond_control = is_over and (not period.is_monthly or period.room(max(earned, 0) / seconds) < 0)
@@ -73,7 +73,8 @@ def share(period: Period, clients: Mapping[K, Client], seconds: float) -> Shares
     for key, client in sorted(sheddable.items(), key=lambda pair: pair[1].cost(limit)):
         wanted, cost = max(client.searches - trickle, 0), client.cost(limit)
         affordable = max(min(room / cost, left), 0)
-        if affordable < wanted or (not client.is_warned and 0 < wanted > left / NOTICE):
+        # A pause ends no episode while the contract is lost, as the next would start with two free intervals.
+        if affordable < wanted or (is_beyond_control if client.is_warned else 0 < wanted > left / NOTICE):
             shares.short.add(key)
         if client.is_warned:
             shares.searches[key] = trickle + min(affordable, max(HEADROOM * wanted, room))

@@ -29,6 +29,8 @@ def of(run: DryRun, sought: Sought, quote: Quoter) -> Iterator[str]:
         yield "It counts no look, since no `search_id` joins it to its search."
     else:
         yield from _success(reply, found, sought, quote)
+        if search_id and found.offered == frozenset() and reply.carriers is None and not sought.is_poll:
+            yield "Its offers are left to its polls, so it counts on those that its market last returned."
 
 
 def _request(endpoint: Endpoint, sought: Sought, quote: Quoter) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A search is one look on each carrier that it reached."""
 
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -8,6 +9,9 @@ from l2b.evaluation import looks
 from l2b.models import Booking, Carrier, Dimension, SlotCount
 from l2b.models.carriers import CarrierRatio
 from l2b.models.contracts import AirlineCount
+from l2b.reuse import polls
+from ratelimits.core.redis import request_redis
+from ratelimits.core.redis_keys import AccountKeys
 from tests.l2b.contracts.conftest import book, counted, set_contract
 from tests.support.api import Api, add_routes, configure, l2b_headers, mount
 from tests.support.ndc import V17, V21, xml_reply
@@ -72,6 +76,61 @@ def test_polls_join_their_search(api, upstream, clock):
     assert counted(clock) == {"VJ": 1, "5J": 1}
     call({"requestId": "R1", "fromCity": "SGN"}, "VJ")
     assert counted(clock) == {"VJ": 2, "5J": 1}
+
+
+class TestASearchThatIsPolledOnAnotherRoute:
+    @pytest.fixture(autouse=True)
+    def rest(self, api, upstream):
+        mount("rest", upstream.url, "--prefix", "/r")
+        self.api, self.upstream = api, upstream
+
+    def reply(self, search_id, carriers):
+        self.upstream.reply = Reply(
+            {"searchId": search_id, "offers": [{"carrier": each} for each in carriers]}
+        )
+
+    def search(self, search_id, *carriers):
+        self.reply(search_id, carriers)
+        request = {"origin": "SGN", "destination": "MNL", "page": search_id}
+        return self.api.post("/r/v1/flights/search", request)
+
+    def poll(self, search_id, *carriers):
+        self.reply(search_id, carriers)
+        assert self.api.http.get(f"/r/v1/flights/search/{search_id}").status_code == 200
+
+    def test_is_shed_for_a_carrier_that_only_its_polls_return(self, clock):
+        set_contract(limit=2, mode="enforce")
+        for number in range(10):
+            self.search(f"s{number}", "5J")
+            self.poll(f"s{number}", "5J", "VJ")
+        assert counted(clock) == {"VJ": 10, "5J": 10}
+        clock.evaluate()
+        assert {self.search(f"t{number}", "5J").headers["x-l2b-state"] for number in range(3)} >= {"REJECTED"}
+
+    def test_counts_on_its_market_whether_or_not_it_is_polled(self, clock):
+        self.search("known", "VJ")
+        self.search("never polled")
+        self.search("polled")
+        self.poll("polled", "VJ", "5J")
+        assert counted(clock) == {"VJ": 3, "5J": 1}
+
+    def test_counts_once_for_polls_that_end_together(self, redis):
+        self.search("s1", "5J")
+        join = polls.join(AccountKeys(self.api.account.pk), "s1", ["VJ", "5J"], time.time())
+        found = [polls.unpack(item, time.time()).counted for item in request_redis.exchange([join, join])]
+        assert found == [{"5J"}, {"5J", "VJ"}]
+
+    def test_counts_once_for_polls_of_a_search_that_is_not_known(self, clock):
+        self.poll("lost", "VJ")
+        self.poll("lost", "VJ")
+        assert counted(clock) == {"VJ": 1}
+
+    def test_does_not_count_again_while_redis_is_down(self, clock, monkeypatch):
+        self.search("s1", "VJ")
+        with monkeypatch.context() as outage:
+            outage.setattr(request_redis, "is_down", True)
+            self.poll("s1", "VJ")
+        assert counted(clock) == {"VJ": 1}
 
 
 AMADEUS_OFFERS = [
@@ -201,3 +260,14 @@ class TestContracts:
         assert self.standing(clock)[:2] == (1002, 20)
         clock.advance(5 * DAY)
         assert self.standing(clock)[:2] == (502, 10)
+
+    def test_lower_figures_come_off_the_days_that_were_counted(self, api, clock):
+        set_contract(limit=100, days=10)
+        book(api, 4)
+        for _ in range(10):
+            api.search()
+        clock.evaluate()
+        looks.enter(AirlineCount(carrier=Carrier.objects.get(code="VJ"), looks=3, orders=2))
+        for _ in range(2):
+            assert self.standing(clock)[:2] == (3, 2)
+            clock.advance(8 * DAY)

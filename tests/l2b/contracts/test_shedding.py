@@ -227,6 +227,31 @@ def test_a_freeze_starts_no_shedding_and_granted_orders_end_it(robot, clock):
     assert state(robot.search(adultNum=3)) == "WARNING"
 
 
+def test_a_freeze_does_not_shed_a_warned_client_that_there_was_room_for(api, clock):
+    fair = partner("FAIR")
+    set_contract(limit=LIMIT, mode="enforce")
+    book(api, 10)
+    for _ in range(50):
+        fair.search(airlines=["VJ"])
+    clock.evaluate(6)
+    override("freeze", carrier="VJ")
+    clock.evaluate()
+    assert {state(fair.search(airlines=["VJ"], adultNum=each)) for each in range(30)} == {"WARNING"}
+
+
+def test_a_pause_ends_no_episode_while_the_contract_is_over(shed, clock):
+    clock.evaluate(3 * QUIET_EVALUATIONS)
+    assert [state(shed.search(airlines=["VJ"], adultNum=each)) for each in (3, 4, 5)][-1] == "REJECTED"
+
+
+def test_a_skipped_carrier_is_no_look_though_the_reply_cannot_be_read(shed, upstream, clock):
+    add_routes(skips_carriers=True)
+    before = counted(clock)
+    upstream.reply = Reply(b"<xml/>")
+    assert shed.search().status_code == 200
+    assert counted(clock) == before | {"5J": before["5J"] + 1}
+
+
 @pytest.mark.parametrize("fault", ["Celery stops", "Redis is down", "Redis is emptied"])
 def test_it_fails_open(shed, clock, redis, monkeypatch, fault):
     {

@@ -122,6 +122,11 @@ def test_a_newcomer_can_make_its_first_order_while_the_contract_is_over():
     assert share(Period(LIMIT, 0, [Day(10_100, 0)], False, DAY), everyone, INTERVAL).short == {"robot"}
 
 
+def test_a_client_exactly_at_a_fractional_limit_is_within_it():
+    exact = {"fair": Client(123, 15, 20, is_warned=True)}
+    assert share(Period(8.2, 0, [Day(123, 15)], False, DAY), exact, INTERVAL) == (set(), {}, False)
+
+
 def test_an_episode_ends_only_after_a_run_of_quiet_evaluations():
     quiet, lasted = 0, 0
     for is_short in [False, False, True, *[False] * 20]:
