@@ -61,7 +61,8 @@ def test_a_bulk_action_in_the_admin_names_its_user_whatever_the_name(admin_clien
 
 def test_the_user_is_named_under_asgi(async_client, admin_user, logged):
     async_client.force_login(admin_user)
-    async_to_sync(async_client.post)(url(Carrier, "add"), {"code": "NO", "contract_days": 30})
+    empty = form_values(async_to_sync(async_client.get)(url(Carrier, "add")))
+    async_to_sync(async_client.post)(url(Carrier, "add"), empty | {"code": "NO"})
     assert logged("who", "through", "subject") == [("admin", "admin", "NO")]
 
 
