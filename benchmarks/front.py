@@ -13,6 +13,7 @@ from pathlib import Path
 
 from harness import CORES, free_port, is_listening, on_core, private_site
 
+UNCOUNTED = "/uncounted"  # /search.do, without reading its carriers
 AMPLE = {"rate_per_second": 1e6, "burst": 10**6, "daily_quota": 10**9}
 ALLOWANCE = {"free_searches_per_day": 10**8, "searches_per_booking": 500}
 SEARCH = json.dumps(
@@ -86,6 +87,9 @@ class Front:
             | {"carrier": [{"code": "VJ"}], "plan": [{"name": "ample"} | AMPLE | ALLOWANCE]}
             | {"rule": [{"limit": 10**7, "base_orders": 100, "mode": "enforce"}]}
         )
+        (search,) = (route for route in presets.routes("atlas") if route["path"] == "/search.do")
+        unread = dict.fromkeys(("carrier", "market", "response_carrier"), "")
+        config.apply({"route": [search | unread | {"path": UNCOUNTED, "upstream": "atlas"}]})
 
     def reply(self, name, body, is_gzipped=True):
         name, body = (f"{name}.gz", gzip.compress(body, 6)) if is_gzipped else (name, body)

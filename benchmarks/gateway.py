@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import time
 
-from front import SEARCH, as_json, front, program, routing, search_of
+from front import SEARCH, UNCOUNTED, as_json, front, program, routing, search_of
 from harness import CORES, HERE, table
 
 RELEASED = "dadcc96"
@@ -55,24 +55,27 @@ def main():
             "1 MB searches": ("/search.do?reply=large", SEARCH),
         }
         key, script = site.key("ACME"), site.folder / "call.lua"
-        ports = [
-            site.web(source=old)[0],
-            site.web()[0],
-            site.nginx(lambda port: PROXY % (site.supplier, port), CORES[0]),
-        ]
+        released, now = site.web(source=old)[0], site.web()[0]
+        nginx = site.nginx(lambda port: PROXY % (site.supplier, port), CORES[0])
 
         def row(name, callers):
             target, body = calls[name]
             script.write_text(f"wrk.method = 'POST'\nwrk.body = [[{body}]]")
+            # That release's preset read no carriers from a search, so it must not be timed reading them.
+            uncounted = target.replace("/search.do", UNCOUNTED)
+            places = [(released, uncounted), (now, target), (now, uncounted), (nginx, target)]
+            urls = [f"http://127.0.0.1:{port}{path}" for port, path in places]
             rounds = [
-                [rate(script, f"http://127.0.0.1:{port}{target}", key, callers, seconds) for port in ports]
+                [rate(script, url, key, callers, seconds) for url in urls]
                 for seconds in [1] + [2] * options.rounds
             ]
-            before, now, limit = (statistics.median(rates) for rates in zip(*rounds[1:], strict=True))
-            return name, callers, f"{before:,.0f}", f"{now:,.0f}", f"{now / before:.2f}x", f"{limit:,.0f}"
+            before, after, plain, limit = map(statistics.median, zip(*rounds[1:], strict=True))
+            ratios = f"{after / before:.2f}x", f"{plain / before:.2f}x"
+            return name, callers, f"{before:,.0f}", f"{after:,.0f}", *ratios, f"{limit:,.0f}"
 
         rows = (row(name, callers) for callers in options.callers for name in calls)
-        table("Calls a second on one core", ["Call", "Callers", "0.1.0", "Now", "Ratio", "nginx"], rows)
+        header = ["Call", "Callers", "0.1.0", "Now", "Ratio", "Without carriers", "nginx"]
+        table("Calls a second on one core", header, rows)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import population
 import time_machine
 from evaluation import SLOT, evaluate
-from front import SEARCH, as_json, front, routing
+from front import SEARCH, UNCOUNTED, as_json, front, routing
 from gateway import rate
 from harness import private_site, seconds_for, table
 
@@ -36,22 +36,11 @@ DROP TABLE pairs
 
 def through_the_gateway(rounds):
     with front() as site:
-        from l2b import presets
         from l2b.transfer import config
 
         codes = [f"C{number}" for number in range(CARRIERS_EACH)]
-        (search,) = (route for route in presets.routes("atlas") if route["path"] == "/search.do")
-        uncounted = {
-            "path": "/uncounted",
-            "upstream": "atlas",
-            "carrier": "",
-            "market": "",
-            "response_carrier": "",
-        }
         contract = {"contract_limit": 10**7, "contract_mode": "enforce"}
-        config.apply(
-            {"route": [search | uncounted], "carrier": [{"code": code} | contract for code in codes]}
-        )
+        config.apply({"carrier": [{"code": code} | contract for code in codes]})
         key, script, (port, _) = site.key("ACME"), site.folder / "call.lua", site.web()
         script.write_text(f"wrk.method = 'POST'\nwrk.body = [[{SEARCH}]]")
         for count in (5, 500):
@@ -60,7 +49,7 @@ def through_the_gateway(rounds):
                 for number in range(count)
             ]
             site.reply(str(count), as_json({"routings": offers, "status": 0}))
-            urls = [f"http://127.0.0.1:{port}{path}?reply={count}" for path in ("/uncounted", "/search.do")]
+            urls = [f"http://127.0.0.1:{port}{path}?reply={count}" for path in (UNCOUNTED, "/search.do")]
             rates = [[rate(script, url, key, 64, 2) for url in urls] for _ in range(rounds + 1)]
             without, counted = (1e6 / statistics.median(each) for each in zip(*rates[1:], strict=True))
             yield count, f"{without:,.0f} µs", f"{counted:,.0f} µs", f"{counted / without:.2f}"
