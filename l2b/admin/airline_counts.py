@@ -9,7 +9,7 @@ from django.core.validators import MaxValueValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from l2b.evaluation import looks, outlooks
+from l2b.evaluation import contracts, looks
 from l2b.models.contracts import AirlineCount
 
 # Far beyond any airline's, and small enough that no total or forecast overflows its column.
@@ -48,7 +48,7 @@ class AirlineCountAdmin(admin.ModelAdmin[AirlineCount]):
 
     def save_model(self, request: HttpRequest, obj: AirlineCount, form: Any, change: bool) -> None:
         looks.enter(obj)
-        outlooks.refresh(obj.carrier, time.time())
+        contracts.refresh(obj.carrier, time.time())
 
     def response_add(
         self, request: HttpRequest, obj: AirlineCount, post_url_continue: str | None = None

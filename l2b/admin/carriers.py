@@ -14,7 +14,7 @@ from l2b.admin.pages import STYLES, render_page
 from l2b.admin.transfer import Transferable
 from l2b.admin.trying import MOST_ROWS_SHOWN, PeriodForm
 from l2b.counting import unrecognised
-from l2b.evaluation import actions, outlooks
+from l2b.evaluation import actions, contracts
 from l2b.evaluation.trials.contracts import ContractTrial
 from l2b.models import Carrier
 from l2b.models.carriers import CarrierRatio
@@ -124,4 +124,4 @@ class CarrierAdmin(Transferable, admin.ModelAdmin[Carrier]):
 
     def save_model(self, request: HttpRequest, obj: Carrier, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        outlooks.refresh(obj, time.time())
+        contracts.refresh(obj, time.time())

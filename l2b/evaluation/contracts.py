@@ -5,22 +5,24 @@ from datetime import timedelta
 from django.db import transaction
 
 from l2b.counting import slots
-from l2b.evaluation import looks, shedding
+from l2b.evaluation import looks, outlooks, shedding
 from l2b.models import Carrier
 from l2b.models.carriers import CarrierRatio
 from l2b.models.counts import CarrierDay
 from l2b.notices import contracts as notices
+from l2b.policy.contracts import Period
 from ratelimits.core import bulk
 from ratelimits.core.database import take_turn
 
 KEPT_DAYS = 37  # so that a whole month is still there in the first days of the next
+TURN = "l2b:contracts"
 COLUMNS = [field.attname for field in CarrierRatio._meta.fields]
 
 
 @transaction.atomic
 def review(now: float) -> None:
     """Bring every carrier's totals up to date, and share the room of each enforced contract."""
-    take_turn("l2b:contracts")
+    take_turn(TURN)
     CarrierDay.objects.filter(day__lte=looks.today_at(now) - timedelta(KEPT_DAYS)).delete()
     CarrierRatio.objects.bulk_create(
         CarrierRatio(carrier=each) for each in Carrier.objects.filter(ratio=None)
@@ -28,10 +30,23 @@ def review(now: float) -> None:
     ratios = list(CarrierRatio.objects.select_related("carrier").order_by("pk"))
     periods = looks.periods([ratio.carrier for ratio in ratios], now)
     for ratio in ratios:
-        period = periods[ratio.carrier.code]
-        ratio.requests, ratio.paid_orders = round(period.looks), round(period.orders)
-        ratio.forecast_requests, ratio.forecast_orders = (max(round(each), 0) for each in period.forecast())
+        _measure(ratio, periods[ratio.carrier.code])
         notices.announce_thresholds(ratio, now)
     shedding.review(ratios, periods, slots.latest_complete(now), now)
     rows = [{column: getattr(ratio, column) for column in COLUMNS} for ratio in ratios]
     bulk.upsert(CarrierRatio, rows, unique=["carrier_id"], merge="excluded.{0}")
+
+
+@transaction.atomic
+def refresh(carrier: Carrier, now: float) -> None:
+    """Store its totals without waiting for an evaluation, which is still what announces and sheds."""
+    take_turn(TURN)
+    ratio, _ = CarrierRatio.objects.get_or_create(carrier=carrier)
+    _measure(ratio, looks.periods([carrier], now)[carrier.code])
+    ratio.save()
+
+
+def _measure(ratio: CarrierRatio, period: Period) -> None:
+    standing, forecast = (outlooks.standing_of(ratio.carrier, each) for each in (period, period.forecast()))
+    ratio.requests, ratio.paid_orders = standing.looks, standing.orders
+    ratio.forecast_requests, ratio.forecast_orders = forecast.looks, forecast.orders

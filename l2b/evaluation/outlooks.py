@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
-from django.db import transaction
-
 from l2b.evaluation import looks, partners
 from l2b.models import Carrier
-from l2b.models.carriers import CarrierRatio
 from l2b.models.contracts import AirlineCount, Episode
 from l2b.policy.contracts import DAY, ContractStanding, Day, Period
-from ratelimits.core.database import take_turn
 
 TREND_DAYS = 7  # the longest period that ended on the first of these is still on record
 
@@ -102,18 +98,3 @@ def correction(carrier: Carrier, count: AirlineCount | None, last_day: date) -> 
     first_day = carrier.first_day(last_day)
     days = [extra for day, extra in looks.corrected({}, count).items() if first_day <= day <= last_day]
     return Day(sum(day.looks for day in days), sum(day.orders for day in days))
-
-
-@transaction.atomic
-def refresh(carrier: Carrier, now: float) -> None:
-    """Store its totals without waiting for an evaluation, which is still what announces and sheds."""
-    take_turn("l2b:contracts")
-    period = looks.periods([carrier], now)[carrier.code]
-    standing, forecast = standing_of(carrier, period), standing_of(carrier, period.forecast())
-    totals = {
-        "requests": standing.looks,
-        "paid_orders": standing.orders,
-        "forecast_requests": forecast.looks,
-        "forecast_orders": forecast.orders,
-    }
-    CarrierRatio.objects.update_or_create(carrier=carrier, defaults=totals)

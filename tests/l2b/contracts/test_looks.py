@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+from django.db.models import F
 
 from l2b.evaluation import looks
 from l2b.models import Booking, Carrier, Dimension, SlotCount
@@ -260,6 +261,13 @@ class TestContracts:
         assert self.standing(clock)[:2] == (1002, 20)
         clock.advance(5 * DAY)
         assert self.standing(clock)[:2] == (502, 10)
+
+    def test_orders_cancelled_after_lower_figures_leave_none(self, api, clock):
+        set_contract(limit=100)
+        book(api, 2)
+        looks.enter(AirlineCount(carrier=Carrier.objects.get(code="VJ"), looks=5, orders=0))
+        Booking.objects.update(cancelled_at=F("booked_at"))
+        assert self.standing(clock)[:2] == (5, 0)
 
     def test_lower_figures_come_off_the_days_that_were_counted(self, api, clock):
         set_contract(limit=100, days=10)
