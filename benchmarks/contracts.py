@@ -21,18 +21,20 @@ from l2b.policy.contracts import DAY, RECORD_DAYS, Day, Period
 LIMIT, PARTNERS, INTERVAL, DAYS = 500, 50, 300, 30
 PER_DAY = DAY // INTERVAL
 NEWCOMER, ROBOT = PARTNERS - 1, PARTNERS
+ROBOT_SIZE = 0.5  # beside all the rest, for the second half of that month
 STARTS = {NEWCOMER: (2 * DAYS + 7) * PER_DAY, ROBOT: (2 * DAYS + 15) * PER_DAY}
 
 
 class World:
-    """Without the robot, partners ask for `demand` times what all their possible orders would allow."""
+    """With nothing shed, the airline would count `demand` times its allowance in the measured month."""
 
     def __init__(self, seed, demand, possible_orders):
         self.random = random.Random(seed)
         sizes = [self.random.lognormvariate(0, 1.3) for _ in range(PARTNERS)]
         skills = [self.random.lognormvariate(0, 1.2) for _ in range(PARTNERS)]
+        demand /= 1 + ROBOT_SIZE / 2  # the partners' own
         searches = demand * LIMIT * possible_orders / (DAYS * PER_DAY)
-        self.sizes = [size * searches / sum(sizes) for size in sizes] + [searches / 2]
+        self.sizes = [size * searches / sum(sizes) for size in sizes] + [searches * ROBOT_SIZE]
         mean = sum(map(math.prod, zip(sizes, skills, strict=True))) / sum(sizes)
         self.chances = [skill / mean / (demand * LIMIT) for skill in skills] + [0]
 
@@ -69,6 +71,7 @@ class Books:
         self.by_day, self.length, self.days = deque(), days, []
         self.looks, self.orders = [0] * (PARTNERS + 1), [0] * (PARTNERS + 1)
         self.all_looks = self.all_orders = [0] * (PARTNERS + 1)
+        self.earlier = [Day()] * (PARTNERS + 1)
         self.start_a_day()
 
     def start_a_day(self):
@@ -76,6 +79,8 @@ class Books:
             for partner, (looks, orders) in enumerate(self.by_day.popleft()):
                 self.looks[partner] = max(self.looks[partner] - looks, 0)
                 self.orders[partner] -= orders
+                faded = (each * sharing.DAILY_FADING for each in self.earlier[partner])
+                self.earlier[partner] = Day(*_added(faded, (looks, orders)))
         self.by_day.append([[0, 0] for _ in self.looks])
         self.days.append(Day())
 
@@ -103,19 +108,23 @@ class Sharing:
     """L2B under `enforce`."""
 
     def __init__(self):
-        self.pace, self.quiet, self.episodes = [0] * (PARTNERS + 1), {}, 0
+        self.pace, self.quiet = [0] * (PARTNERS + 1), {}
 
     def limits(self, period, books, asked):
         self.pace = [(before + now) / 2 for before, now in zip(self.pace, asked, strict=True)]
         clients = {
             partner: sharing.Client(
-                books.looks[partner], books.orders[partner], pace, is_warned=partner in self.quiet
+                books.looks[partner],
+                books.orders[partner],
+                pace,
+                0,
+                *books.earlier[partner],
+                is_warned=partner in self.quiet,
             )
             for partner, pace in enumerate(self.pace)
         }
         shares = sharing.share(period, clients, INTERVAL)
-        self.episodes += len(shares.short - self.quiet.keys())
-        after = {each: sharing.quiet_after(self.quiet.get(each), each in shares.short) for each in clients}
+        after = {each: shares.quiet_after(each, self.quiet.get(each)) for each in clients}
         self.quiet = {partner: quiet for partner, quiet in after.items() if quiet is not None}
         return {partner: most for partner, most in shares.searches.items() if partner in self.quiet}
 
@@ -162,7 +171,7 @@ class OneRateLimit:
 def simulate(policy_type, seed, demand, possible_orders, is_monthly, starts_over=False):
     """With `starts_over`, the first month counts under the contract too, though nothing was shed in it."""
     world, policy, books = World(seed, demand, possible_orders), policy_type(), Books(RECORD_DAYS)
-    limits, usages, all_asked, kept = {}, [], [0] * (PARTNERS + 1), 0
+    limits, usages, all_asked, kept, episodes = {}, [], [0] * (PARTNERS + 1), 0, 0
     for step in range(1, 3 * DAYS * PER_DAY + 1):
         asked = world.asked(step)
         looks = [min(searches, limits.get(partner, math.inf)) for partner, searches in enumerate(asked)]
@@ -180,13 +189,17 @@ def simulate(policy_type, seed, demand, possible_orders, is_monthly, starts_over
         period = books.period(step, is_monthly)
         if step > 2 * DAYS * PER_DAY and not is_monthly:
             usages.append(period.looks / period.allowance)
+        warned = getattr(policy, "quiet", {})
         limits = policy.limits(period, books, asked) if step >= DAYS * PER_DAY else {}
+        if step > 2 * DAYS * PER_DAY:
+            episodes += len(getattr(policy, "quiet", {}).keys() - warned.keys())
     return {
         "kept": kept,
         "best": world.best(all_asked),
         "possible": _bookings(world, all_asked),
         "mean": statistics.fmean(usages),
-        "lowest": min(usages),
+        "time over": statistics.fmean(usage > 1 for usage in usages),
+        "episodes": episodes / PARTNERS,
         "highest": max(usages),
     }
 
@@ -202,7 +215,7 @@ def _bookings(world, looks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 106))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 221))
     parser.add_argument("--demands", type=float, nargs="+", default=[1.2, 2, 3, 5])
     options = parser.parse_args()
     periods = {"rolling": False, "month": True}
@@ -212,15 +225,13 @@ def main():
             runs = [pool.submit(simulate, policy_type, seed, *world) for seed in options.seeds]
             mean = {name: statistics.fmean(run.result()[name] for run in runs) for name in runs[0].result()}
             figures = mean["kept"] / mean["best"], 1 - mean["kept"] / mean["possible"]
-            figures += (
-                mean["mean"],
-                mean["lowest"],
-                mean["highest"],
-                max(run.result()["highest"] for run in runs),
-            )
-            return [f"{figure:.1%}" for figure in figures]
+            highest = [run.result()["highest"] for run in runs]
+            figures += 1 - mean["best"] / mean["possible"], mean["mean"], mean["time over"], max(highest)
+            over = f"{sum(each > 1 for each in highest)} of {len(runs)}"
+            return [*(f"{figure:.1%}" for figure in figures), over, f"{mean['episodes']:.1f}"]
 
-        header = ["Kept, of the best", "Lost", "Contract used", "Lowest", "Highest", "Worst seed"]
+        header = ["Kept, of the best", "Lost", "The best loses", "Contract used", "Time over", "The most"]
+        header += "Seeds ever over", "Episodes a partner"
         rows = (
             (period, f"{orders:,}", demand, *cells(Sharing, demand, orders, periods[period]))
             for period, orders, demand in product(periods, (6000, 600), options.demands)

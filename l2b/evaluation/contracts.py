@@ -1,11 +1,9 @@
 """Measuring the seller as a whole against each airline's contract."""
 
-from datetime import timedelta
-
 from django.db import transaction
 
 from l2b.counting import slots
-from l2b.evaluation import looks, outlooks, shedding
+from l2b.evaluation import client_records, looks, outlooks, shedding
 from l2b.models import Carrier
 from l2b.models.carriers import CarrierRatio
 from l2b.models.counts import CarrierDay
@@ -14,7 +12,6 @@ from l2b.policy.contracts import Period
 from ratelimits.core import bulk
 from ratelimits.core.database import take_turn
 
-KEPT_DAYS = 37  # so that a whole month is still there in the first days of the next
 TURN = "l2b:contracts"
 COLUMNS = [field.attname for field in CarrierRatio._meta.fields]
 
@@ -23,7 +20,7 @@ COLUMNS = [field.attname for field in CarrierRatio._meta.fields]
 def review(now: float) -> None:
     """Bring every carrier's totals up to date, and share the room of each enforced contract."""
     take_turn(TURN)
-    CarrierDay.objects.filter(day__lte=looks.today_at(now) - timedelta(KEPT_DAYS)).delete()
+    CarrierDay.objects.filter(day__lt=looks.first_kept_day(now)).delete()
     CarrierRatio.objects.bulk_create(
         CarrierRatio(carrier=each) for each in Carrier.objects.filter(ratio=None)
     )
@@ -32,6 +29,7 @@ def review(now: float) -> None:
     for ratio in ratios:
         _measure(ratio, periods[ratio.carrier.code])
         notices.announce_thresholds(ratio, now)
+    client_records.settle([ratio.carrier for ratio in ratios if ratio.carrier.contract_limit], now)
     shedding.review(ratios, periods, slots.latest_complete(now), now)
     rows = [{column: getattr(ratio, column) for column in COLUMNS} for ratio in ratios]
     bulk.upsert(CarrierRatio, rows, unique=["carrier_id"], merge="excluded.{0}")

@@ -10,18 +10,16 @@ from typing import Any
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 
-from l2b.counting import paces
 from l2b.models import Booking, Carrier
 from l2b.models.contracts import AirlineCount
 from l2b.models.counts import CarrierDay
-from l2b.policy import Action
-from l2b.policy.contracts import DAY, RECORD_DAYS, Day, Period
-from l2b.policy.sharing import Client
+from l2b.policy.contracts import DAY, Day, Period
 from ratelimits.core import clock
 from ratelimits.models import Environment
 
 LOOKS = Sum(F("live") + F("timed_out"))
 
+KEPT_DAYS = 37  # so that a whole month is still there in the first days of the next
 NOTHING = Day()
 
 Days = Mapping[date, Day]
@@ -29,6 +27,18 @@ Days = Mapping[date, Day]
 
 def today_at(now: float) -> date:
     return clock.date_of(clock.number_at(now))
+
+
+def first_kept_day(now: float) -> date:
+    return today_at(now) - timedelta(KEPT_DAYS - 1)
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+def looks_where(**conditions: Any) -> Sum:
+    return Sum(F("live") + F("timed_out"), filter=Q(**conditions), default=0)
 
 
 def calls_since(first_day: date) -> QuerySet[CarrierDay]:
@@ -51,7 +61,7 @@ def paid(carriers: Iterable[Carrier], first_day: date) -> QuerySet[Booking]:
     return Booking.objects.filter(
         account__environment=Environment.LIVE,
         carrier__in=[carrier.code for carrier in carriers],
-        booked_at__gte=datetime.combine(first_day, time(), UTC),
+        booked_at__gte=start_of(first_day),
         cancelled_at=None,
         voided_at=None,
     )
@@ -126,31 +136,6 @@ def _spread(extra: int, own: Sequence[float]) -> list[float]:
     """What L2B missed may be from any day. What it overcounted can only be from the days that it counted."""
     weights = own if extra < 0 else [1] * len(own)
     return [extra * weight / sum(weights) for weight in weights]
-
-
-def clients(carriers: Sequence[Carrier], now: float) -> dict[str, dict[int, Client]]:
-    """By carrier and account: its record, and what it is asking for."""
-    today = today_at(now)
-    first_day = today - timedelta(RECORD_DAYS - 1)
-    found: dict[str, dict[int, Any]] = {
-        carrier.code: defaultdict(lambda: [0, 0, 0.0, 0.0]) for carrier in carriers
-    }
-    for code, pk, looks in (
-        counted(carriers, first_day).values_list("carrier", "account").annotate(looks=LOOKS)
-    ):
-        found[code][pk][0] = int(looks)
-    for code, pk, orders in paid(carriers, first_day).values_list("carrier", "account").annotate(Count("pk")):
-        found[code][pk][1] = orders
-    is_search = Q(action=Action.SEARCH)
-    lately = counted(carriers, today - timedelta(1)).values_list("carrier", "account")
-    for code, pk, *pace in lately.annotate(
-        searches=paces.per_interval(now, filter=is_search), others=paces.per_interval(now, filter=~is_search)
-    ):
-        found[code][pk][2:] = pace
-    return {
-        code: {pk: Client(*figures) for pk, figures in by_account.items()}
-        for code, by_account in found.items()
-    }
 
 
 def dates(first: date, last: date) -> list[date]:

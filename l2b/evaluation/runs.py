@@ -1,5 +1,6 @@
 """Turning counts and bookings into states, a batch of accounts at a time."""
 
+import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -19,6 +20,8 @@ from ratelimits.core.redis import background_redis, request_redis
 from ratelimits.limits import readings
 from ratelimits.models import Account
 
+logger = logging.getLogger("l2b.evaluation")
+
 
 def prepare() -> list[list[int]]:
     """Catch up on waiting bookings, expired overrides and carriers' totals, and batch the accounts."""
@@ -31,7 +34,10 @@ def prepare() -> list[list[int]]:
     # A contract is shared among all accounts at once, so it cannot wait for each batch to move its counts.
     for batch in batches if Carrier.objects.exclude(contract_limit=None).exists() else ():
         _move_counts(accounts_by_id(batch), time.time())
-    contracts.review(time.time())
+    try:
+        contracts.review(time.time())
+    except Exception:
+        logger.exception("Contracts were not reviewed, so shedding will lapse. Clients are still evaluated.")
     return batches
 
 

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from l2b.conf import conf
-from l2b.evaluation import looks, shares
+from l2b.evaluation import client_records, shares
 from l2b.evaluation.rules import Rulebook, Ruling, rulebook
 from l2b.models.carriers import CarrierRatio
 from l2b.models.contracts import Episode
@@ -38,7 +38,7 @@ def review(ratios: Sequence[CarrierRatio], periods: Mapping[str, Period], slot: 
         episodes[row["carrier_id"]][row["account_id"]] = dict(row)
     # Two beats may send a slot twice, and a warning must last a whole evaluation.
     due = [ratio for ratio in ratios if ratio.carrier.code in rules.enforced and ratio.shared_for < slot]
-    clients = looks.clients([ratio.carrier for ratio in due], now) if due else {}
+    clients = client_records.clients([ratio.carrier for ratio in due], now) if due else {}
     client_ids = dict(Account.objects.values_list("pk", "client")) if due and rules.expiries else {}
     for ratio in due:
         code = ratio.carrier.code
@@ -88,7 +88,7 @@ def _share(
             # A freeze starts nothing, and that includes the shedding of a client that has only been warned.
             is_shed = is_warned and episodes[pk]["searches"] is not None and not episodes[pk]["quiet"]
             is_exempt = ruling.is_spared or (ruling.is_frozen and not is_shed)
-            clients[pk] = Client(*clients.get(pk, IDLE)[:4], ruling.granted_orders, is_exempt, is_warned)
+            clients[pk] = Client(*clients.get(pk, IDLE)[:6], ruling.granted_orders, is_exempt, is_warned)
     shared = sharing.share(period, clients, conf.evaluation_seconds)
     notices.announce_loss_of_control(ratio, shared.is_beyond_control, now)
     for pk in shared.short - episodes.keys():
@@ -100,7 +100,7 @@ def _share(
             "ended_at": None,
         }
     for pk, row in episodes.items():
-        client, quiet = clients[pk], sharing.quiet_after(row["quiet"], pk in shared.short)
+        client, quiet = clients[pk], shared.quiet_after(pk, row["quiet"])
         row["searches"], row["quiet"] = shared.searches.get(pk), quiet or 0
         row["looks"], row["paid_orders"] = client.looks, client.orders + client.granted_orders
         if quiet is None or ruling_of(pk).is_spared:

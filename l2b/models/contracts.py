@@ -30,6 +30,24 @@ class AirlineCount(models.Model):
         return f"{self.carrier} at {self.entered_at:%Y-%m-%d %H:%M}"
 
 
+class SettledRecords(models.Model):
+    """A carrier's clients until the day before yesterday. It outlasts the days that it was summed from."""
+
+    carrier = models.OneToOneField(Carrier, models.CASCADE, primary_key=True, related_name="+")
+    first_day = models.DateField(help_text="Of the 30 that a client is judged on.")
+    actions = models.JSONField(help_text="Those that the contract counted.")
+    figures = models.JSONField(
+        help_text="For each account: its id, its looks since that day, and its faded looks and orders before."
+    )
+
+    class Meta:
+        verbose_name_plural = "settled records"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.carrier} since {self.first_day}"
+
+
 class EpisodeQuerySet(models.QuerySet["Episode"]):
     def open(self) -> Self:
         return self.filter(ended_at=None)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -58,18 +60,19 @@ class Day(NamedTuple):
     orders: float = 0
 
 
-class Period(NamedTuple):
+@dataclass(frozen=True)
+class Period:
     limit: float
     base_orders: int
     days: Sequence[Day]  # the oldest first, and today last
     is_monthly: bool
     seconds_left: float  # until the month ends, or else until the oldest day drops out
 
-    @property
+    @cached_property
     def looks(self) -> float:
         return max(sum(day.looks for day in self.days), 0)
 
-    @property
+    @cached_property
     def orders(self) -> float:
         return max(sum(day.orders for day in self.days), 0)
 
@@ -96,17 +99,21 @@ class Period(NamedTuple):
             return Day(self.looks + daily.looks * left, self.orders + daily.orders * left)
         return Day(daily.looks * len(self.days), daily.orders * len(self.days))
 
-    def room(self, earned_a_second: float = 0) -> float:
-        """The looks that can be spent now, and leave it holding whenever the airline measures it."""
+    @cached_property
+    def margins(self) -> list[tuple[float, float]]:
+        """For each time that the airline will measure it: the seconds until then, and the looks to spare."""
         looks, orders = self.looks, self.orders
-        least = self.allowance_for(orders) - looks
         if self.is_monthly:
-            return least + earned_a_second * self.seconds_left
+            return [(self.seconds_left, self.allowance - looks)]
+        margins = [(0.0, self.allowance - looks)]
         for later, dropped in enumerate(self.days[:-1]):
             looks, orders = looks - dropped.looks, orders - dropped.orders
-            earned = earned_a_second * (self.seconds_left + later * DAY)
-            least = min(least, self.allowance_for(orders) - looks + earned)
-        return least
+            margins.append((self.seconds_left + later * DAY, self.allowance_for(orders) - looks))
+        return margins
+
+    def room(self, earned_a_second: float = 0) -> float:
+        """The looks that can be spent now, and leave it holding whenever the airline measures it."""
+        return min(spare + earned_a_second * due_in for due_in, spare in self.margins)
 
     def allowance_for(self, orders: float) -> float:
         """With no order and no base, one order's worth."""

@@ -119,14 +119,19 @@ class Rehearsal(Generic[K]):
 
     def _evaluate(self, clients: Mapping[K, sharing.Client], now: float, seconds: float) -> dict[K, float]:
         """The most searches for each client that is held to any number."""
-        shares = sharing.share(self.history.period_at(self._totals, now), clients, seconds)
+        period = self.history.period_at(self._totals, now)
+        shares = sharing.share(period, clients, seconds)
+        if seconds > self.evaluation_seconds and (new := shares.short - self._quiet.keys()):
+            # A warning lasts one real evaluation, and not all of a long interval.
+            warned = {key: clients[key]._replace(is_warned=True) for key in new}
+            shares = sharing.share(period, {**clients, **warned}, seconds)
+            shares.short.update(new)
         self.was_beyond_control |= shares.is_beyond_control
         for key in shares.short - self._quiet.keys():
             if self.courses[key].warned_at is None:
                 self.courses[key].warned_at = now
         after = {
-            key: sharing.quiet_after(self._quiet.get(key), key in shares.short)
-            for key in shares.short | self._quiet.keys()
+            key: shares.quiet_after(key, self._quiet.get(key)) for key in shares.short | self._quiet.keys()
         }
         self._quiet = {key: quiet for key, quiet in after.items() if quiet is not None}
         return {key: most for key, most in shares.searches.items() if key in self._quiet}

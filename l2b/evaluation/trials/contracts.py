@@ -6,12 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 from operator import add
 from typing import NamedTuple
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count
 from django.db.models.functions import TruncDate
 
 from l2b.conf import conf
 from l2b.evaluation import looks, outlooks, partners
-from l2b.evaluation.contracts import KEPT_DAYS
 from l2b.models import Carrier
 from l2b.policy import Action
 from l2b.policy.contracts import Day, Period
@@ -40,7 +39,7 @@ class ContractTrial:
     def __init__(self, carrier: Carrier, days: int, now: float) -> None:
         self.carrier, today = carrier, clock.number_at(now)
         self.start, self.end = clock.start_of(today - days), clock.as_datetime(now)
-        demands = _demands(carrier, clock.date_of(today - KEPT_DAYS + 1))
+        demands = _demands(carrier, looks.first_kept_day(now))
         self.left_out = _merge_the_smallest(demands)
         corrections = looks.corrected({}, looks.latest_counts([carrier]).get(carrier.pk))
         extra = {clock.number_of(day): each for day, each in corrections.items()}
@@ -79,7 +78,7 @@ class ContractTrial:
 
 def _demands(carrier: Carrier, first_day: date) -> Days:
     days: Days = defaultdict(dict)
-    searched = Sum(F("live") + F("timed_out"), filter=Q(action=Action.SEARCH), default=0)
+    searched = looks.looks_where(action=Action.SEARCH)
     calls = looks.counted([carrier], first_day).values_list("day", "account")
     for day, pk, counted, searches, refused in calls.annotate(
         looks=looks.LOOKS, searches=searched, refused=partners.REFUSED

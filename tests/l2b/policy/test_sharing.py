@@ -1,13 +1,15 @@
 """The promises of an enforced contract, for any clients and any history."""
 
 import math
+from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from l2b.policy import sharing
 from l2b.policy.contracts import DAY, Day, Period
-from l2b.policy.sharing import Client, share
+from l2b.policy.sharing import Client, Shares, share
 
 INTERVAL, LIMIT, SLACK = 300, 100, 1e-6
 
@@ -19,6 +21,8 @@ clients = st.lists(
         orders=st.integers(0, 3) | st.integers(0, 1000),
         searches=amounts,
         other_looks=st.integers(0, 20),
+        earlier_looks=amounts,
+        earlier_orders=st.integers(0, 1000),
         granted_orders=st.sampled_from([0, 0, 5]),
         is_exempt=st.sampled_from([False, False, False, True]),
         is_warned=st.booleans(),
@@ -68,7 +72,7 @@ def test_nobody_is_shed_before_it_is_warned_and_nobody_falls_to_zero(period, cli
 @often
 @anywhere
 def test_with_no_room_the_trickles_take_at_most_two_percent(period, clients):
-    over = period._replace(days=[*period.days[:-1], Day(10**12, period.days[-1].orders)])
+    over = replace(period, days=[*period.days[:-1], Day(10**12, period.days[-1].orders)])
     shares = share(over, clients, INTERVAL)
     assert sum(shares.searches.values()) <= most_of_the_trickles(over, clients) + SLACK
     assert shares.is_beyond_control
@@ -77,7 +81,7 @@ def test_with_no_room_the_trickles_take_at_most_two_percent(period, clients):
 @often
 @anywhere
 def test_a_rolling_contract_never_gives_out_more_than_is_left(period, clients):
-    period = period._replace(is_monthly=False)
+    period = replace(period, is_monthly=False)
     shares = share(period, clients, INTERVAL)
     given_out = sum(min(most, clients[key].searches) for key, most in shares.searches.items())
     assert (
@@ -127,12 +131,27 @@ def test_a_client_exactly_at_a_fractional_limit_is_within_it():
     assert share(Period(8.2, 0, [Day(123, 15)], False, DAY), exact, INTERVAL) == (set(), {}, False)
 
 
-def test_an_episode_ends_only_after_a_run_of_quiet_evaluations():
-    quiet, lasted = 0, 0
-    for is_short in [False, False, True, *[False] * 20]:
-        if (quiet := sharing.quiet_after(quiet, is_short)) is not None:
-            lasted += 1
-    assert lasted == 2 + sharing.QUIET_EVALUATIONS
+@pytest.mark.parametrize(
+    ("afterwards", "evaluations"),
+    [
+        (Shares(set(), {"fair": 9}, False), sharing.QUIET_EVALUATIONS),
+        (Shares({"robot"}, {"robot": 1}, False), sharing.QUIET_EVALUATIONS),
+        (Shares({"robot"}, {"robot": 1, "fair": 9}, False), sharing.QUIET_EVALUATIONS_AT_RISK),
+    ],
+    ids=["room for all", "within the limit", "others are still shed"],
+)
+def test_an_episode_ends_only_after_a_run_of_quiet_evaluations(afterwards, evaluations):
+    quiet, lasted = Shares({"fair"}, {}, False).quiet_after("fair", 5), 0
+    while quiet is not None:
+        quiet, lasted = afterwards.quiet_after("fair", quiet), lasted + 1
+    assert lasted == evaluations
+
+
+def test_what_a_client_did_before_its_record_counts_but_cannot_outweigh_it():
+    shed_since = Client(50, 0, 10)
+    robot, fair = (shed_since._replace(earlier_looks=10**6, earlier_orders=each) for each in (0, 9000))
+    assert fair.cost(LIMIT) < shed_since.cost(LIMIT) < robot.cost(LIMIT)
+    assert fair._replace(looks=100_000).cost(LIMIT) > 0.98
 
 
 def test_the_forecast_carries_on_at_the_last_week_s_pace():
