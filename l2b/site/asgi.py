@@ -1,5 +1,7 @@
 import gc
+import os
 import sys
+from contextlib import suppress
 
 import django
 
@@ -18,3 +20,7 @@ gc.freeze()
 gc.set_threshold(20_000)
 # The event loop waits this long for its turn, each time, while a thread reads a large body.
 sys.setswitchinterval(0.001)
+# On a busy core, the server's threads and the loop would otherwise interrupt each other six times a call.
+if sys.platform == "linux":
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
