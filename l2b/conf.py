@@ -7,6 +7,7 @@ class L2BSettings(Settings):
     evaluation_seconds = Setting(300, minimum=1)
     max_tokens = Setting(200_000, minimum=1)
     max_degraded_bytes = Setting(64 * MEGABYTE, minimum=1)
+    max_reuse_bytes = Setting(256 * MEGABYTE, minimum=1)
     max_request_bytes = Setting(2 * MEGABYTE, minimum=1)
     max_response_bytes = Setting(64 * MEGABYTE, minimum=1)
     max_header_bytes = Setting(32 * 1024, minimum=1024)

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from l2b import retention, statements
 from l2b.counting import slots
-from l2b.evaluation import reports, runs
+from l2b.evaluation import reports, reuse, runs
 
 
 @shared_task(name="l2b.evaluate", ignore_result=True)
@@ -24,4 +24,5 @@ def evaluate_batch(account_ids: list[int], slot: int) -> None:
 def prune() -> None:
     statements.note_terms()
     reports.note(time.time())
+    reuse.prune(time.time())
     retention.prune(timezone.now())

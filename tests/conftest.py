@@ -15,7 +15,9 @@ from hypothesis import settings as hypothesis_settings
 
 from l2b.bookings import events
 from l2b.counting import buffer, new_carriers, repeats, unrecognised
-from l2b.gate import claims
+from l2b.gate import claims, keeping, observing
+from l2b.reuse import tallies
+from l2b.reuse.flights import FLIGHTS
 from l2b.reuse.markets import markets
 from l2b.site import servers
 from l2b.site.processes import Supervisor
@@ -78,6 +80,10 @@ def db(django_db_setup, redis, monkeypatch):
     unrecognised.unlisted_paths.flush()
     new_carriers.reported.clear()
     markets.forget()
+    observing.searches.clear()
+    tallies.answers.clear()
+    keeping.recent.clear()
+    FLIGHTS.led.clear()
     events.backlog.forget()
     claims.waiting.clear()
     request_redis.is_down = False

@@ -9,13 +9,14 @@ from l2b.models.carriers import CarrierRatio
 from l2b.models.counts import CarrierDay
 from l2b.notices import contracts as notices
 from l2b.policy.contracts import Period
-from ratelimits.core import bulk
+from ratelimits.core import bulk, collector
 from ratelimits.core.database import take_turn
 
 TURN = "l2b:contracts"
 COLUMNS = [field.attname for field in CarrierRatio._meta.fields]
 
 
+@collector.paused()
 @transaction.atomic
 def review(now: float) -> None:
     """Bring every carrier's totals up to date, and share the room of each enforced contract."""

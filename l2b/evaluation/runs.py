@@ -9,7 +9,7 @@ from django.db import transaction
 from l2b.bookings import allowances, events
 from l2b.counting import slots
 from l2b.counting.moving import accounts_by_id, in_batches, lock_accounts, move_counts
-from l2b.evaluation import contracts, signals
+from l2b.evaluation import contracts, reuse, signals
 from l2b.evaluation.apply_changes import settle_lapsed
 from l2b.evaluation.review import Review
 from l2b.evaluation.rules import rulebook
@@ -34,10 +34,11 @@ def prepare() -> list[list[int]]:
     # A contract is shared among all accounts at once, so it cannot wait for each batch to move its counts.
     for batch in batches if Carrier.objects.exclude(contract_limit=None).exists() else ():
         _move_counts(accounts_by_id(batch), time.time())
-    try:
-        contracts.review(time.time())
-    except Exception:
-        logger.exception("Contracts were not reviewed, so shedding will lapse. Clients are still evaluated.")
+    for review in (contracts.review, reuse.review):
+        try:
+            review(time.time())
+        except Exception:
+            logger.exception("%s failed. Clients are evaluated all the same.", review.__module__)
     return batches
 
 

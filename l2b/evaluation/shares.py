@@ -29,7 +29,13 @@ def spend(
     keys: AccountKeys, now: float, reach: Collection[str] | None, spared: Iterable[str], can_skip: bool
 ) -> Command:
     """The reply is the carriers that it was warned of, and those with nothing left, each as one text."""
-    return SPEND([keys.shares], now, "" if reach is None else _spaced(reach), _spaced(spared), int(can_skip))
+    return SPEND(
+        [keys.shares], now, "" if reach is None else _spaced(reach), _spaced(spared), int(can_skip), 1
+    )
+
+
+def give_back(keys: AccountKeys, now: float, carriers: Collection[str]) -> Command:
+    return SPEND([keys.shares], now, _spaced(carriers), _spaced(()), 1, -1)
 
 
 def _spaced(carriers: Iterable[str]) -> str:

@@ -25,7 +25,7 @@ from ratelimits.models import Account, Environment
 
 logger = logging.getLogger("l2b.evaluation")
 
-COLUMNS = ("id", "account_id", "carrier_id", "quiet", "searches", "looks", "paid_orders", "ended_at")
+CHANGING = ("id", "quiet", "searches", "looks", "paid_orders", "ended_at")
 IDLE, UNRULED = Client(0, 0, 0), Ruling(None)
 
 Row = dict[str, Any]  # of an `Episode`. There may be thousands, and models would take most of the time
@@ -34,7 +34,7 @@ Row = dict[str, Any]  # of an `Episode`. There may be thousands, and models woul
 def review(ratios: Sequence[CarrierRatio], periods: Mapping[str, Period], slot: int, now: float) -> None:
     rules = rulebook.refreshed()
     episodes: defaultdict[int, dict[int, Row]] = defaultdict(dict)
-    for row in Episode.objects.open().values(*COLUMNS):
+    for row in Episode.objects.open().values("account_id", "carrier_id", *CHANGING):
         episodes[row["carrier_id"]][row["account_id"]] = dict(row)
     # Two beats may send a slot twice, and a warning must last a whole evaluation.
     due = [ratio for ratio in ratios if ratio.carrier.code in rules.enforced and ratio.shared_for < slot]
@@ -108,7 +108,7 @@ def _share(
 
 
 def _store(rows: list[Row], codes: Mapping[int, str], now: float) -> None:
-    bulk.update(Episode, [row for row in rows if "id" in row])
+    bulk.update(Episode, [{name: row[name] for name in CHANGING} for row in rows if "id" in row])
     bulk.insert(Episode, [row for row in rows if "id" not in row])
     if any("id" not in row or row["ended_at"] for row in rows):
         moment = as_datetime(now)

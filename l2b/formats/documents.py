@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any
 
 import msgspec
+import orjson
 import webencodings
 from django.utils.http import parse_header_parameters
 
@@ -84,6 +85,20 @@ def parse(text: bytes) -> Any:
     # A name that is given twice takes its quotes with it, unless escaped ones make up the number.
     is_whole = _encode(document).count(b'"') == text.count(b'"') and b"\\u0022" not in text
     return document if is_whole else _decode_with_repeats(text.decode())
+
+
+def has_repeats(document: Any) -> bool:
+    """Whether `parse` found a name twice in any one object."""
+    try:
+        orjson.dumps(document, option=orjson.OPT_PASSTHROUGH_SUBCLASS)
+    except orjson.JSONEncodeError:
+        return _has_repeats(document)  # it may also be a number past 64 bits
+    return False
+
+
+def _has_repeats(value: Any) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if type(value) is list else ()
+    return type(value) is Repeating or any(map(_has_repeats, inner))
 
 
 def check_depth(text: bytes) -> None:

@@ -10,11 +10,11 @@ from django.db import Error as DatabaseError
 
 from l2b.bookings import allowances
 from l2b.counting import unrecognised
-from l2b.counting.buffer import Outcome
 from l2b.formats.requests import RequestBody, may_be_heavy
-from l2b.gate import carriers, claims, facts, searches
+from l2b.gate import carriers, claims, facts, keeping, searches
 from l2b.gate.needs import Database, Enter, Heavy, ReadBody, Redis, Steps
 from l2b.gate.values import Admitted, Call, Ending, Facts, Hold
+from l2b.reuse import results
 from ratelimits.core.database import promptly
 from ratelimits.core.redis import Command, RedisUnavailable, request_redis
 from ratelimits.errors import Error, Refusal
@@ -29,13 +29,13 @@ Replies = dict[Hashable, Any]
 
 @dataclass(slots=True)
 class Search:
-    """Only a search that went live and succeeded spends allowance."""
+    """Only a search that succeeded, live or reused, spends allowance."""
 
     call: Call
     charged: Admission
 
     def release(self, ending: Ending) -> Steps[None]:
-        if ending.outcome is not Outcome.LIVE:
+        if not (ending.succeeded or ending.is_reused):
             yield Redis({"search": self.call.meter.give_back(self.charged)})
 
 
@@ -59,10 +59,15 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
     except Refusal as refused:
         refusal = refused
 
-    lookups, expected = carriers.lookups(call, found.clues), None
+    lookups, expected, names = carriers.lookups(call, found.clues), None, []
     if found.sought:
         expected = searches.expected(call, found.sought)
         lookups |= searches.lookups(call, expected)
+        if endpoint.reuses and found.is_search and not (refusal or key):
+            names = yield from keeping.names_of(call, found.body, may_pool=True)
+            lookups["results"] = results.kept.find(
+                names, keeping.route_of(call), found.sought.market, call.started
+            )
     if meters is None:
         # A call that is refused already still reads the meters, for its headers.
         spends = (
@@ -80,7 +85,8 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
         subject, reach = searches.follow(call, expected, replies)
     else:
         subject, reach = carriers.follow(call, found, replies), None
-    return Admitted(found, meters, subject, replies.get(carriers.WATCHED), key, refusal, reach)
+    watched = replies.get(carriers.WATCHED)
+    return Admitted(found, meters, subject, watched, key, refusal, reach, names, replies.get("results"))
 
 
 def _check_access(call: Call) -> None:

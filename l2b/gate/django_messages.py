@@ -70,7 +70,8 @@ def reply_of(
         response.streaming_content = [body := b"".join(response)]
     else:
         body = response.content
-    return Reply(status, headers_of(response), body, refusal, has_failed, carriers, response)
+    headers = [*headers_of(response), (b"set-cookie", b"")] if response.cookies else headers_of(response)
+    return Reply(status, headers, body, refusal, has_failed, carriers, response)
 
 
 def headers_of(response: HttpResponse) -> Headers:

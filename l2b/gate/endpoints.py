@@ -1,5 +1,6 @@
 """What the gate needs to know about an endpoint, whether a gateway route or a project's own view."""
 
+import hashlib
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -11,9 +12,11 @@ from l2b.formats.messages import Request, header_key
 from l2b.formats.pruning import decoder_for
 from l2b.gate.readings import Reader
 from l2b.models import actions
-from l2b.models.route_settings import RouteSettings
+from l2b.models.route_settings import RouteSettings, reuse_problem
 from l2b.policy import Action
+from l2b.policy.lifetimes import Terms
 from l2b.reuse.fingerprints import Sameness
+from l2b.reuse.names import Naming
 from ratelimits.auth.callers import Caller
 from ratelimits.limits.meters import Meter
 
@@ -26,6 +29,7 @@ DEFAULT_TIMEOUT_SECONDS = 130
 GRACE_SECONDS = 30
 CHOICES = {
     "idempotency": tuple(RouteSettings.Idempotency.values),
+    "reuse": tuple(RouteSettings.Reuse.values),
     "format": tuple(RouteSettings.Format.values),
 }
 
@@ -39,7 +43,8 @@ class Endpoint:
     client: Callable[[Any], Any] | None = None
     skips_in: Sequence[str] = ()  # the environments in which a search can leave a carrier out
     # Only a route changes these.
-    shares_account = False  # all partners are one account to its upstream
+    identity = "view"  # or its upstream's
+    upstream_version = ""  # changes with any of its upstream's settings
     learns_carriers = False
     when: Expression | None = None
     method_overrides: Sequence[str] = ()
@@ -58,6 +63,7 @@ class Endpoint:
         self.is_search = bool(settings.search)
         self.search_when = compiled(settings.search)
         self.market = compiled(settings.market)
+        self.departure = compiled(settings.departure)
         self.search_id = compiled(settings.search_id)
         self.is_charged, self.has_own_bucket = True, not settings.metered
         self.credential = compiled(settings.credential)
@@ -80,6 +86,14 @@ class Endpoint:
         self.token_seconds: int = settings.token_seconds
         self._ignore_fields = frozenset(settings.ignore_fields)
         self.degraded_seconds: int = settings.degraded_seconds
+        self.reuses = settings.reuse == "on" and not settings.single_use
+        self.observes = settings.reuse == "observe" and not settings.single_use
+        self.price = compiled(settings.price) if self.reuses or self.observes else None
+        self.reuse_terms = Terms(settings.reuse_seconds, settings.stale_percent / 100, bool(settings.price))
+        self.kept_seconds = max(
+            self.degraded_seconds, self.reuse_terms.remembered if settings.reuse != "off" else 0
+        )
+        self._settings = settings
         self.rejected_http_status: int = settings.rejected_http_status
         self.honours_key = settings.idempotency != "off"
         self.requires_key = settings.idempotency == "required"
@@ -89,17 +103,28 @@ class Endpoint:
         on_both += self.cancellation, self.cancellation_when
         on_response = self.success, self.response_carrier, self.learn, self.unknown_outcome, self.login
         self.reader = Reader(
-            self.format, [self.search_when, self.carrier, self.token, self.market, self.search_id, *on_both]
+            self.format,
+            [
+                self.search_when,
+                self.carrier,
+                self.token,
+                self.market,
+                self.departure,
+                self.search_id,
+                *on_both,
+            ],
         )
         self.credentials = [self.credential] if self.credential else []
-        self.reads_response = any(on_response) or any(
-            each and each.reads("response") for each in [*on_both, self.search_id]
+        self.reads_response = (
+            any(on_response)
+            or bool(settings.price)
+            or any(each and each.reads("response") for each in [*on_both, self.search_id])
         )
         # Such a call is never controlled, and its response is never kept.
         self.commits = self.action == Action.ORDER or bool(self.order or self.booking or self.cancellation)
         self.is_vital = self.commits or self.has_own_bucket  # so searches must not crowd it out
         self.keeps_results = bool(self.action and self.degraded_seconds) and not (
-            self.commits or self.requires_key or self.login
+            self.commits or self.requires_key or self.login or settings.single_use
         )
 
     def meter_of(self, caller: Caller, request: Request) -> Meter:
@@ -116,7 +141,14 @@ class Endpoint:
     def decoders(self) -> dict[bool, Callable[[bytes], Any]]:
         """Of its responses' JSON, by whether their tokens are wanted."""
         on_payments = self.already_booked, self.unknown_outcome
-        usual = [self.success, self.response_carrier, self.login, self.login_seconds, *on_payments]
+        usual = [
+            self.success,
+            self.response_carrier,
+            self.price,
+            self.login,
+            self.login_seconds,
+            *on_payments,
+        ]
         return {
             learns: decoder_for([*usual, self.learn if learns else None], self.search_id)
             for learns in (False, True)
@@ -126,6 +158,19 @@ class Endpoint:
     def sameness(self) -> Sameness:
         headers = [*self.reader.headers, *(self.when.fields_of("headers") if self.when else ())]
         return Sameness(self.format, self._ignore_fields, tuple(sorted(set(map(header_key, headers)))))
+
+    @cached_property
+    def naming(self) -> Naming:
+        """Any change to the settings gives every result a new name."""
+        version = hashlib.sha256(f"{self._settings} {self.operation_id} {self.upstream_version}".encode())
+        identity = "host" if self.identity == "view" and (self.client or self.credentials) else self.identity
+        ignored, credentials = self._settings.ignore_headers, self.credential_reader.headers
+        return Naming(self.sameness, version.hexdigest()[:24], ignored, credentials, identity)
+
+    @property
+    def shares_account(self) -> bool:
+        """All partners are one account to its upstream."""
+        return self.identity == "header"
 
     @cached_property
     def credential_reader(self) -> Reader:
@@ -164,4 +209,11 @@ def _checked(given: dict[str, Any]) -> SimpleNamespace:
         raise ValueError(f"action cannot be {settings['action']!r}. {actions.validate_action.message}")
     if settings["login"] and settings["idempotency"] != "off":
         raise ValueError("idempotency would store the login's token.")
-    return SimpleNamespace(**settings)
+    # A set's order differs from one process to the next.
+    settings |= {name: sorted(settings[name]) for name in ("ignore_fields", "ignore_headers")}
+    checked = SimpleNamespace(**settings)
+    if problem := reuse_problem(checked):
+        raise ValueError(problem)
+    if not (checked.reuse_seconds >= 1 and 0 <= checked.stale_percent <= 100):
+        raise ValueError("reuse_seconds must be at least 1, and stale_percent from 0 to 100.")
+    return checked

@@ -1,5 +1,6 @@
 """What a response says: whether the call succeeded, its carrier and its tokens. Like facts, it is pure."""
 
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +48,8 @@ def needs_body(asked: Asked) -> bool:
         or endpoint.login
         or (endpoint.response_carrier and (subject.is_in_doubt or endpoint.counts_looks))
         or endpoint.search_id
+        or endpoint.reuses
+        or endpoint.observes
         or (endpoint.learn and asked.wants_tokens)
         or (endpoint.keeps_results and (subject.is_watched or asked.is_sandbox))
     )
@@ -72,8 +75,14 @@ def read(asked: Asked, reply: Reply) -> Findings:
         found.offered = _offered(endpoint, reply, body, codes)
         if endpoint.search_id and body.essentials is not None:
             found.search_id = as_text(endpoint.search_id.search({"response": body.essentials}))
-        # The rest of such a search could not be polled for again.
-        found.is_reusable &= not (found.search_id or asked.facts.sought.is_poll)
+        found.is_readable = body.essentials is not None
+        # Offers with no price mean a wrong expression, by which nothing would ever seem to change.
+        if (
+            endpoint.price
+            and found.is_readable
+            and ((prices := body.find_all(endpoint.price)) or not found.offered)
+        ):
+            found.price = zlib.crc32(ascii(prices).encode())
     return found
 
 

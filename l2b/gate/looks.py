@@ -1,6 +1,7 @@
 """After a search: one look on each distinct carrier that it reached."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 from l2b.counting import buffer
@@ -8,7 +9,7 @@ from l2b.counting.buffer import TIMED_OUT, Outcome
 from l2b.gate import searches
 from l2b.gate.needs import Redis, Steps
 from l2b.gate.searches import NONE
-from l2b.gate.values import Admitted, Call, Ending, Reach, Sought, Subject
+from l2b.gate.values import Admitted, Call, Ending, Findings, Reach, Sought, Subject
 from l2b.policy import Action
 from l2b.reuse import polls
 from l2b.reuse.markets import markets
@@ -20,34 +21,34 @@ def count(
     call: Call, admitted: Admitted, sought: Sought, reach: Reach, ending: Ending, now: float
 ) -> Steps[Subject]:
     """Returns its worst dimension."""
+    found = ending.findings
     if not ending.went_live:
         if ending.outcome:
             _add(call, frozenset(reach.blocked or [admitted.subject.carrier]), ending.outcome, now)
-        return admitted.subject if ending.outcome else _worst(call, reach, sought.named)
-    named = sought.named.difference(reach.skipped) if reach.skipped else sought.named
+            return admitted.subject
+        return _worst(call, reach, (ending.is_reused and found and found.offered) or sought.named)
+    market = "" if sought.named else sought.market  # a filter hides the rest
+    if reach.skipped:
+        sought = replace(sought, named=sought.named.difference(reach.skipped))
     if reach.blocked:
         _add(call, frozenset(reach.blocked), Outcome.REJECTED, now)  # the upstream has skipped them
-    if ending.outcome is Outcome.FAILED or ending.findings is None:
-        _add(call, named, Outcome.FAILED, now)
+    if ending.outcome is Outcome.FAILED or found is None:
+        _add(call, sought.named, Outcome.FAILED, now)
         if ending.reply.status == GATEWAY_TIMEOUT:
-            _add(call, named, TIMED_OUT, now)
-        return _worst(call, reach, named)
-    offered, search_id = ending.findings.offered, sought.search_id or ending.findings.search_id
-    expected, is_stated = reach.expected, ending.reply.carriers is not None
-    if expected and reach.skipped:
-        expected = expected.difference(reach.skipped)
-    # A search whose offers are left to its polls has reached the airlines, even if it is never polled.
-    is_deferred = bool(search_id) and not (offered or is_stated or sought.is_poll)
-    reached = reached_by(named, expected, None if is_deferred else offered, is_stated)
+            _add(call, sought.named, TIMED_OUT, now)
+        return _worst(call, reach, sought.named)
+    expected = (
+        reach.expected.difference(reach.skipped) if reach.expected and reach.skipped else reach.expected
+    )
+    reached = reached_by(sought, expected, found, is_stated=ending.reply.carriers is not None)
+    search_id = sought.search_id or found.search_id
     if sought.is_poll:
         _add(call, (yield from _new_in_poll(call, search_id, reached, now)), Outcome.LIVE, now)
     else:
         _add(call, reached, Outcome.LIVE, now)
-        market = "" if sought.named else sought.market  # a filter hides the rest
-        if offered:
+        if found.offered:
             # What a watched client's own exclusions hide, or a search has yet to return, is still there.
-            kept = None if search_id else reach.watched
-            markets.note(searches.route_of(call), market, offered, kept)
+            markets.note(searches.route_of(call), market, found.offered, None if search_id else reach.watched)
         if search_id:
             search = polls.Search(reached, searches.route_of(call), market)
             yield Redis({"poll": polls.remember(call.caller.redis_keys, search_id, search, now)})
@@ -55,11 +56,17 @@ def count(
 
 
 def reached_by(
-    named: frozenset[str], expected: frozenset[str] | None, offered: frozenset[str] | None, is_stated: bool
+    sought: Sought, expected: frozenset[str] | None, found: Findings, is_stated: bool
 ) -> frozenset[str]:
-    if offered is None:
-        return expected or named  # a reply that cannot be read makes no search cheaper
-    return offered if is_stated or not named else named | offered
+    if found.offered is None or is_deferred(sought, found, is_stated):
+        return expected or sought.named  # a reply that does not say makes no search cheaper
+    return sought.reached(found.offered, is_stated)
+
+
+def is_deferred(sought: Sought, found: Findings, is_stated: bool) -> bool:
+    """A search whose offers are left to its polls has reached the airlines, even if it is never polled."""
+    has_id = bool(sought.search_id or found.search_id)
+    return has_id and found.offered == NONE and not (is_stated or sought.is_poll)
 
 
 def _new_in_poll(call: Call, search_id: str, reached: frozenset[str], now: float) -> Steps[frozenset[str]]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
@@ -13,7 +14,7 @@ from l2b.formats.messages import Reply
 from l2b.gate import stages
 from l2b.gate.django_messages import body_of, reply_of, request_of, response_of, tell_view_to_skip
 from l2b.gate.endpoints import Endpoint
-from l2b.gate.needs import Database, Enter, Fallback, Handler, Heavy, Need, ReadBody, Redis, Steps
+from l2b.gate.needs import Database, Enter, Fallback, Handler, Heavy, Need, ReadBody, Redis, Steps, Wait
 from l2b.gate.settle import GateHeaders
 from ratelimits.core import background
 from ratelimits.core.database import return_to_pool
@@ -62,13 +63,13 @@ class ViewCall:
         return response
 
     def end(self, response: HttpResponse) -> HttpResponse:
-        if self.request.method in ("GET", "HEAD"):
-            # A site-wide cache or a CDN would otherwise hand one client's answer to anybody.
-            response.headers.setdefault("Cache-Control", "private")
         if need := self.waiting_for:
             self._advance(
                 reply_of(response, is_read=need.is_read, is_kept=need.is_kept, has_failed=self.has_failed)
             )
+        if self.request.method in ("GET", "HEAD"):
+            # A site-wide cache or a CDN would otherwise hand one client's answer to anybody.
+            response.headers.setdefault("Cache-Control", "private")
         return response
 
     def _advance(self, result: Any) -> HttpResponse | None:
@@ -106,6 +107,10 @@ class ViewCall:
             return need.step()
         elif type(need) is Heavy:
             return need.step()
+        elif type(need) is Wait:
+            return_to_pool()
+            with suppress(TimeoutError):
+                return need.future.result(need.seconds)
         elif type(need) is Fallback and self.endpoint.fallback:
             response = fallbacks.call(self.endpoint.fallback, self.request)
             return None if response is None else reply_of(response, is_read=False)

@@ -1,6 +1,7 @@
 """What the gate asks of its driver. It does no I/O itself: it yields one of these, and is sent the result."""
 
 from collections.abc import Callable, Collection, Generator, Hashable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -46,12 +47,21 @@ class Heavy:
 
 
 @dataclass(slots=True)
+class Wait:
+    """What another call finds out, or None if that takes longer."""
+
+    future: Future[Any]
+    seconds: float
+
+
+@dataclass(slots=True)
 class Handler:
     """The upstream's or the view's `Reply`. One whose body is neither read nor kept may be streamed."""
 
     is_read: bool
     is_kept: bool
     skipped: Collection[str] = ()  # the carriers that a search must leave out
+    is_awaited: bool = False  # by other calls, so it must go on if its own caller hangs up
 
 
 @dataclass(slots=True)
@@ -59,7 +69,7 @@ class Fallback:
     """A project's own degraded `Reply`, or None."""
 
 
-Need = Enter | ReadBody | Redis | Database | Heavy | Handler | Fallback
+Need = Enter | ReadBody | Redis | Database | Heavy | Wait | Handler | Fallback
 Steps = Generator[Need, Any, T]
 
 

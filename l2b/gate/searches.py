@@ -18,7 +18,7 @@ from ratelimits.core.redis import Command
 from ratelimits.errors import Error, Refusal
 
 NONE: frozenset[str] = frozenset()
-LONGEST_MARKET = 100
+LONGEST_MARKET, LONGEST_DATE = 100, 10
 
 
 def sought_by(endpoint: Endpoint, readings: Sequence[Reading], codes: Codes, is_poll: bool) -> Sought:
@@ -38,7 +38,9 @@ def sought_by(endpoint: Endpoint, readings: Sequence[Reading], codes: Codes, is_
     if endpoint.market:
         market, *others = {_market(endpoint.market.items(reading)) for reading in readings}
         if not others and len(market) <= LONGEST_MARKET:
-            sought.market = as_text(market).upper()
+            sought.market = as_text(market).upper().replace("\0", "")  # PostgreSQL stores no NUL
+    if endpoint.departure and endpoint.price:
+        sought.departure = as_text(next(iter(endpoint.departure.items(readings[0])), ""))[:LONGEST_DATE]
     return sought
 
 

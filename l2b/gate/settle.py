@@ -9,10 +9,10 @@ from functools import lru_cache
 from l2b.counting import buffer, new_carriers, repeats, unrecognised
 from l2b.counting.buffer import Outcome
 from l2b.evaluation.decisions import Decision
-from l2b.gate import carriers, looks
+from l2b.gate import carriers, keeping, looks, observing
 from l2b.gate.needs import Redis, Steps, computed
 from l2b.gate.values import Admitted, Call, Ending, Findings, Subject
-from l2b.reuse import degraded, fingerprints, tokens
+from l2b.reuse import fingerprints, tokens
 from ratelimits.core.redis import Command
 
 logger = logging.getLogger("l2b.gate")
@@ -43,6 +43,8 @@ def settle(call: Call, admitted: Admitted, ending: Ending) -> Steps[GateHeaders]
             and (subject.is_watched or call.caller.is_sandbox)
         ):
             yield from _watch(call, admitted, subject, ending, now)
+        if call.endpoint.observes and ending.went_live and admitted.facts.is_search:
+            yield from observing.note(call, admitted, ending, now)
     except Exception:
         logger.exception("The gate failed to settle a call, which was answered all the same.")
     headers = [
@@ -95,20 +97,13 @@ def _learn(call: Call, admitted: Admitted, found: Findings, now: float) -> Steps
 def _watch(call: Call, admitted: Admitted, subject: Subject, ending: Ending, now: float) -> Steps[None]:
     """Note whether the call was a repeat, and keep its result to degrade to."""
     caller, endpoint, body = call.caller, call.endpoint, admitted.facts.body
-    fingerprint = ending.fingerprint or (
-        yield from computed(body.is_heavy, fingerprints.of, call.request, body, endpoint.sameness)
-    )
     if subject.is_watched:
+        fingerprint = yield from computed(
+            body.is_heavy, fingerprints.of, call.request, body, endpoint.sameness
+        )
         repeats.note(caller.account_id, caller.key_id, subject.carrier, endpoint.action, fingerprint, now)
-    if (
-        endpoint.keeps_results
-        and ending.findings
-        and ending.findings.is_reusable
-        and ending.reply.body is not None
-        and not (admitted.reach and admitted.reach.skipped)
-    ):
-        keep = degraded.keep(caller.redis_keys, fingerprint, ending.reply, now, endpoint.degraded_seconds)
-        yield Redis({"result": keep})
+    if endpoint.keeps_results and ending.succeeded and not admitted.names:  # reuse keeps its own
+        yield from keeping.keep_to_degrade(call, admitted, ending, now)
 
 
 @lru_cache(maxsize=16_384)

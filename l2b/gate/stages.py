@@ -7,7 +7,7 @@ from functools import partial
 from l2b.counting.buffer import Outcome
 from l2b.formats.messages import Reply, Request
 from l2b.formats.responses import is_heavy
-from l2b.gate import findings
+from l2b.gate import findings, reuse
 from l2b.gate.admit import admit
 from l2b.gate.claims import claim
 from l2b.gate.control import control
@@ -41,14 +41,22 @@ def answer(request: Request, endpoint: Endpoint, caller: Caller | None = None) -
         ending = admitted.refusal and Ending(Reply.refusing(admitted.refusal))
         if not ending and admitted.idempotency_key:
             ending = yield from claim(call, admitted, held)
+        repeat = None if ending else reuse.repeat_of(call, admitted)
+        if repeat:
+            ending = yield from reuse.recall(admitted, repeat)
         if not ending and admitted.subject.is_watched:
             ending = yield from control(call, admitted)
+        if not ending and repeat:
+            ending = yield from reuse.merge(admitted, repeat, held)
         if not ending:
             ending = yield from go_live(call, admitted, held)
             if call.endpoint.login:
                 ending = yield from honour_login(call, ending)
     except Exception:
         yield from release(held, Ending(Reply.refusing(unexpected_failure())))
+        raise
+    except GeneratorExit:
+        reuse.abandon(held)  # the server has dropped the call
         raise
     if held:
         yield from release(held, ending)
@@ -60,7 +68,8 @@ def go_live(call: Call, admitted: Admitted, held: list[Hold]) -> Steps[Ending]:
         yield from note_payment(call, admitted, held)
     asked = findings.Asked.of(call, admitted)
     is_read, is_kept = findings.needs_body(asked), bool(admitted.idempotency_key)
-    reply: Reply = yield Handler(is_read, is_kept, admitted.reach.skipped if admitted.reach else ())
+    skipped = admitted.reach.skipped if admitted.reach else ()
+    reply: Reply = yield Handler(is_read, is_kept, skipped, is_awaited=bool(admitted.results))
     # The handler has acted, so no fault of ours may change the partner's answer from here on.
     try:
         if not is_read:

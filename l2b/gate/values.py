@@ -40,6 +40,11 @@ class Sought:
     is_restricted: bool = False  # to those, however it is read
     market: str = ""
     search_id: str = ""
+    departure: str = ""
+
+    def reached(self, offered: frozenset[str], is_stated: bool) -> frozenset[str]:
+        """An upstream that states its carriers outranks the request."""
+        return offered if is_stated or not self.named else self.named | offered
 
 
 @dataclass(slots=True)
@@ -99,6 +104,8 @@ class Admitted:
     idempotency_key: str
     refusal: Refusal | None
     reach: Reach | None = None
+    names: Sequence[bytes] = ()  # under which a search's result is kept, if it may be reused
+    results: list[Any] | None = None  # what Redis has under those
 
 
 @dataclass(slots=True)
@@ -130,6 +137,8 @@ class Findings:
     new_carriers: Sequence[str] = ()  # those that are to join the table
     offered: frozenset[str] | None = None  # the carriers of a search. None if the response does not say
     search_id: str = ""
+    is_readable: bool = False
+    price: int | None = None  # a checksum
 
 
 @dataclass(slots=True)
@@ -137,9 +146,9 @@ class Ending:
     """How a call was answered."""
 
     reply: Reply
-    outcome: Outcome | None = None  # None for a replay, and for a call that was refused
+    outcome: Outcome | None = None  # None for a replay, a reused result, and a call that was refused
     findings: Findings | None = None
-    fingerprint: bytes = b""  # if it was needed on the way
+    is_reused: bool = False
 
     @property
     def sale(self) -> Sale:

@@ -104,7 +104,14 @@ class RouteAdmin(admin.ModelAdmin[Route]):
                 ]
             },
         ),
-        ("Control", {"fields": ["ignore_fields", "degraded_seconds", "rejected_http_status"]}),
+        (
+            "Control",
+            {"fields": ["ignore_fields", "ignore_headers", "degraded_seconds", "rejected_http_status"]},
+        ),
+        (
+            "Reuse",
+            {"fields": ["reuse", "single_use", "reuse_seconds", "price", "departure", "stale_percent"]},
+        ),
         ("Orders", {"fields": ["order", "add_on", "travellers"]}),
         ("Bookings", {"fields": ["booking", "booking_when", "already_booked", "unknown_outcome"]}),
         ("Cancellations", {"fields": ["cancellation", "cancellation_when"]}),

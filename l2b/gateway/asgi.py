@@ -1,15 +1,13 @@
 """ASGI middleware, in front of Django."""
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 from urllib.parse import quote
 
 from l2b.gateway import unlisted
 from l2b.gateway.deadlines import drop_peers_that_stop_reading
-from l2b.gateway.driver import GatewayCall, Worker
+from l2b.gateway.driver import GatewayCall, Worker, to_the_end
 from l2b.gateway.partner import Application, Receive, Scope, Send
 from l2b.gateway.paths import is_reserved
 from l2b.gateway.routing import routes
@@ -51,7 +49,7 @@ class Gateway:
                 return await self.application(scope, receive, send)
             call = GatewayCall(self.worker, scope, receive, raw_path, match)
             if match.endpoint.is_vital or match.endpoint.honours_key:
-                return await _to_the_end(call.answer(send))
+                return await to_the_end(call.answer(send))
             return await call.answer(send)
         finally:
             self.in_flight -= 1
@@ -66,13 +64,3 @@ class Gateway:
             await asyncio.sleep(0.05)
         await asyncio.to_thread(background.finish)
         await send({"type": "lifespan.shutdown.complete"})
-
-
-async def _to_the_end(answering: Coroutine[Any, Any, None]) -> None:
-    """Some servers cancel a call whose caller has hung up, but the upstream goes on with it."""
-    task = asyncio.create_task(answering)
-    try:
-        await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await asyncio.wait([task])
-        raise

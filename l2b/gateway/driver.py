@@ -1,10 +1,11 @@
 """The gate's driver for gateway routes."""
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from django.apps import apps
 from django.http import HttpRequest, HttpResponse
@@ -13,7 +14,7 @@ from l2b.formats.messages import Reply, Request
 from l2b.formats.requests import HEAVY_BYTES, RequestBody, may_be_heavy
 from l2b.gate import stages
 from l2b.gate.django_messages import headers_of, reply_of
-from l2b.gate.needs import Database, Enter, Handler, Heavy, Need, ReadBody, Redis
+from l2b.gate.needs import Database, Enter, Handler, Heavy, Need, ReadBody, Redis, Steps, Wait
 from l2b.gate.settle import GateHeaders
 from l2b.gateway import forwarding, partner, unlisted
 from l2b.gateway.budgets import Budgets, Holder, Place
@@ -32,6 +33,8 @@ from ratelimits.core.redis.batching import Batcher
 from ratelimits.errors import Error, NotSent, Refusal, unexpected_failure
 
 logger = logging.getLogger("l2b.gateway")
+
+T = TypeVar("T")
 
 
 class Worker:
@@ -71,7 +74,7 @@ class GatewayCall:
         outside = current_trace.set(self.trace)
         try:
             try:
-                reply, added = await self._drive()
+                reply, added = await self._drive(stages.answer(self.request, self.match.endpoint))
             except Exception:
                 logger.exception("The gateway failed.")
                 reply, added = Reply.refusing(unexpected_failure()), ()
@@ -83,10 +86,9 @@ class GatewayCall:
             if self.place:
                 self.place.leave()
 
-    async def _drive(self) -> stages.Answer:
-        steps, worker = stages.answer(self.request, self.match.endpoint), self.worker
+    async def _drive(self, steps: Steps[stages.Answer], result: Any = None) -> stages.Answer:
+        worker = self.worker
         resume: Callable[[Any], Need] = steps.send
-        result: Any = None
         while True:
             try:
                 need = resume(result)
@@ -104,13 +106,21 @@ class GatewayCall:
                 elif type(need) is ReadBody:
                     result = await self._read_body()
                 elif type(need) is Handler:
+                    if need.is_awaited:
+                        break
                     result = await self._handle(need)
                 elif type(need) is Database:
                     result = await worker.database.run(self.holder, need.step)
                 elif type(need) is Heavy:
                     result = await worker.reading.run(self.holder, need.step)
+                elif type(need) is Wait:
+                    result = await _waited(need)
             except Exception as error:  # noqa: BLE001
                 resume, result = steps.throw, error
+        return await to_the_end(self._drive_from(need, steps))
+
+    async def _drive_from(self, need: Handler, steps: Steps[stages.Answer]) -> stages.Answer:
+        return await self._drive(steps, await self._handle(need))
 
     def _enter(self, need: Enter) -> None:
         self.caller, self.endpoint, self.trace.client = need.caller, need.endpoint, need.caller.client
@@ -207,6 +217,21 @@ class GatewayCall:
             await partner.send_as_it_comes(send, status, headers, self.stream)
         else:
             await partner.send_whole(send, status, headers, body or b"")
+
+
+async def to_the_end(answering: Coroutine[Any, Any, T]) -> T:
+    """Some servers cancel a call whose caller has hung up, but the upstream goes on with it."""
+    task = asyncio.create_task(answering)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
+
+
+async def _waited(need: Wait) -> Any:
+    with suppress(TimeoutError):
+        return await asyncio.wait_for(asyncio.wrap_future(need.future), need.seconds)
 
 
 @lru_cache(maxsize=1024)

@@ -142,7 +142,10 @@ class Route(RouteSettings):
             "search": self.search_when or self.search
         }
         endpoint = endpoints.Endpoint(timeout_seconds=self.upstream.timeout_seconds, **settings)
-        endpoint.shares_account = self.upstream.identity == Upstream.Identity.HEADER
+        endpoint.identity = self.upstream.identity
+        endpoint.upstream_version = repr(
+            [getattr(self.upstream, each.name) for each in Upstream._meta.fields]
+        )
         endpoint.learns_carriers = self.upstream.learns_carriers
         if self.upstream.skips_carriers:
             # The test supplier does not.

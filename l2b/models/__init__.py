@@ -1,4 +1,4 @@
-from l2b.models import audit, contracts, overrides, reports, totals  # noqa: F401
+from l2b.models import audit, contracts, overrides, reports, reuse, totals  # noqa: F401
 from l2b.models.bookings import Booking, BookingAttempt, Order
 from l2b.models.carriers import Carrier
 from l2b.models.counts import CountProgress, SlotCount, UnidentifiedCalls

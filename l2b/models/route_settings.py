@@ -8,6 +8,7 @@ from django.db import models
 
 from l2b.expressions import EXCHANGE, REQUEST, validate_expression
 from l2b.models.actions import ActionField
+from l2b.policy import Action
 from ratelimits.models.plans import AT_LEAST_ONE
 
 A_MONTH_AT_MOST = MaxValueValidator(31 * 24 * 3600)
@@ -21,7 +22,9 @@ EXPRESSIONS: dict[str, tuple[str, ...]] = {
     "token": REQUEST,
     "carrier": REQUEST,
     "market": REQUEST,
+    "departure": REQUEST,
     "search_id": EXCHANGE,
+    "price": RESPONSE,
     "success": RESPONSE,
     "response_carrier": RESPONSE,
     "learn": RESPONSE,
@@ -66,6 +69,14 @@ def check_expressions(settings: Mapping[str, Any]) -> None:
         raise ValidationError(problems)
 
 
+def reuse_problem(settings: Any) -> str:
+    is_only_a_search = settings.search and settings.action in ("", Action.SEARCH)
+    acts = settings.order or settings.booking or settings.cancellation or settings.login
+    if settings.reuse == RouteSettings.Reuse.OFF or (is_only_a_search and not acts):
+        return ""
+    return "Only a search can be reused: a route with `search`, no other action, and no order or login."
+
+
 class RouteSettings(models.Model):
     """What a gateway route stores, and what `protect` takes as arguments."""
 
@@ -77,6 +88,11 @@ class RouteSettings(models.Model):
         OFF = "off"
         OPTIONAL = "optional"
         REQUIRED = "required"
+
+    class Reuse(models.TextChoices):
+        OFF = "off"
+        OBSERVE = "observe", "observe: measure what it would save"
+        ON = "on", "on: answer repeats from recent results"
 
     scope = models.CharField(max_length=64, blank=True, help_text="The scope that an account needs.")
     format = models.CharField(max_length=8, choices=Format, default=Format.JSON)
@@ -113,6 +129,33 @@ class RouteSettings(models.Model):
         help_text="Fields that do not make two requests different.",
     )
     degraded_seconds = models.PositiveIntegerField(default=1800, validators=[A_MONTH_AT_MOST])
+    reuse = models.CharField(max_length=8, choices=Reuse, default=Reuse.OFF, db_default=Reuse.OFF)
+    single_use = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="One result cannot be booked twice, so none is reused, merged or degraded to.",
+    )
+    reuse_seconds = models.PositiveIntegerField(
+        default=900,
+        db_default=900,
+        validators=[*AT_LEAST_ONE, A_MONTH_AT_MOST],
+        help_text="The oldest result that is ever reused. Keep it well inside an offer's lifetime.",
+    )
+    price = expression_field("Response: what must be unchanged for an old result to be right.", db_default="")
+    departure = expression_field("Request: the travel date, year first.", db_default="")
+    stale_percent = models.FloatField(
+        default=2,
+        db_default=2,
+        validators=[MinValueValidator(0), MaxValueValidator(100)],
+        help_text="The share of all answers that may differ from a live one. It needs a price.",
+    )
+    ignore_headers = ArrayField(
+        models.CharField(max_length=200),
+        default=list,
+        db_default=[],
+        blank=True,
+        help_text="Request headers that do not change the answer.",
+    )
     rejected_http_status = models.PositiveSmallIntegerField(
         "rejected HTTP status", default=429, validators=[MinValueValidator(200), MaxValueValidator(599)]
     )
@@ -127,5 +170,7 @@ class RouteSettings(models.Model):
                 raise ValidationError({name: f"The route needs `{'` or `'.join(partners)}` too."})
         if self.search_when and not self.search:
             raise ValidationError({"search_when": "It applies only to a search route."})
+        if problem := reuse_problem(self):
+            raise ValidationError({"reuse": problem})
         if self.login and self.idempotency != self.Idempotency.OFF:
             raise ValidationError({"idempotency": "It would store the login's token. Set it to off."})

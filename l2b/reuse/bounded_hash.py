@@ -14,7 +14,6 @@ EXPIRY_DIGITS = 10
 
 class BoundedHash(NamedTuple):
     name: str
-    in_bytes: bool = False
 
     def put(
         self, keys: AccountKeys, items: Mapping[bytes, bytes], now: float, seconds: int, size: int
@@ -24,14 +23,10 @@ class BoundedHash(NamedTuple):
             int(now),
             seconds,
             size,
-            int(self.in_bytes),
             *chain.from_iterable(items.items()),
         )
 
-    def get(self, keys: AccountKeys, name: bytes) -> Command:
-        return "HGET", keys.bounded_hash(self.name), name
-
 
 def unwrap(item: bytes | None, now: float) -> bytes | None:
-    """The value of what `get` found, unless it has expired."""
+    """An item's value, unless it has expired."""
     return item[EXPIRY_DIGITS:] if item and int(item[:EXPIRY_DIGITS]) >= int(now) else None

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 import orjson
 from django.conf import settings
 
-from l2b.formats import xml
+from l2b.formats import documents, xml
 from l2b.formats.messages import Request
 from l2b.formats.requests import RequestBody
 from ratelimits.errors import Refusal
@@ -29,7 +29,11 @@ class Sameness(NamedTuple):
 
 def of(request: Request, body: RequestBody, sameness: Sameness) -> bytes:
     """A keyed digest of the request that ignores key order, prefixes, spacing and some fields."""
-    return digest(_target(request, sameness) + _canonical(body, sameness))
+    return digest(form_of(request, body, sameness))
+
+
+def form_of(request: Request, body: RequestBody, sameness: Sameness) -> bytes:
+    return _target(request, sameness) + _canonical(body, sameness)
 
 
 def former(request: Request, body: RequestBody, sameness: Sameness) -> list[bytes]:
@@ -45,9 +49,17 @@ def digest(message: bytes, secret: str = "") -> bytes:
 
 
 def _target(request: Request, sameness: Sameness) -> bytes:
-    query = parse_qsl(request.meta.get("QUERY_STRING", ""), keep_blank_values=True, errors="backslashreplace")
+    query = _query(request.meta.get("QUERY_STRING", ""), sameness.ignore)
     headers = map(request.meta.get, sameness.headers)
-    return orjson.dumps([request.method, request.path, _in_order(query, sameness.ignore), *headers])
+    return orjson.dumps([request.method, request.path, query, *headers])
+
+
+def _query(query: str, ignore: Set[str]) -> list[tuple[str, str]]:
+    return (
+        _in_order(parse_qsl(query, keep_blank_values=True, errors="backslashreplace"), ignore)
+        if query
+        else []
+    )
 
 
 def _in_order(pairs: list[tuple[str, str]], ignore: Set[str]) -> list[tuple[str, str]]:
@@ -66,6 +78,8 @@ def _canonical(body: RequestBody, sameness: Sameness) -> bytes:
         document = body.json()
     except Refusal:
         return body.raw
+    if documents.has_repeats(document):
+        return body.raw  # parsers differ on which value counts
     document = _without(document, ignore) if ignore else document
     # orjson writes no whole number past 64 bits.
     if not LONG_NUMBER.search(body.plain()):

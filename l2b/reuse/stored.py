@@ -1,5 +1,7 @@
 """A response that is kept to answer a later call with."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,6 +12,9 @@ from l2b.conf import conf
 from l2b.formats import gzip
 from l2b.formats.messages import Reply, Request
 from l2b.formats.responses import HEAVY_BYTES
+from ratelimits.core import background
+
+BYTES_BESIDE_THE_BODY = 2000
 
 
 class StoredResponse(NamedTuple):
@@ -40,6 +45,9 @@ class StoredResponse(NamedTuple):
     def is_heavy(self) -> bool:
         return self.body.startswith(gzip.MAGIC) and gzip.declared_size(self.body) > HEAVY_BYTES
 
+    def is_heavy_for(self, request: Request) -> bool:
+        return self.is_heavy and not gzip.is_accepted(request.meta.get("HTTP_ACCEPT_ENCODING", ""))
+
     def reply_to(self, request: Request, added: dict[str, str]) -> Reply:
         headers, body = {name.lower(): value for name, value in self.headers.items()} | added, self.body
         is_gzipped = gzip.is_named(headers.get("content-encoding", ""))
@@ -50,3 +58,24 @@ class StoredResponse(NamedTuple):
         return Reply(
             self.status, [(name.encode(), value.encode("latin-1")) for name, value in headers.items()], body
         )
+
+
+class RecentResponses:
+    """The latest that this worker has used, by their results' ids. Redis alone says which may be served."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
+        self.clear()
+        background.after_fork(self.clear)
+
+    def clear(self) -> None:
+        self._responses: OrderedDict[str, StoredResponse] = OrderedDict()
+        self._bytes, self._lock = 0, threading.Lock()
+        self.get = self._responses.get
+
+    def add(self, key: str, response: StoredResponse) -> None:
+        with self._lock:
+            if self._responses.setdefault(key, response) is response:
+                self._bytes += len(response.body) + BYTES_BESIDE_THE_BODY
+            while self._bytes > self._most_bytes:
+                self._bytes -= len(self._responses.popitem(last=False)[1].body) + BYTES_BESIDE_THE_BODY

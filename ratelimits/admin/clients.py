@@ -15,7 +15,10 @@ class AccountInline(HidesSecrets, admin.StackedInline[Account, Client]):
     max_num = 2
     can_delete = False
     fieldsets = [
-        (None, {"fields": ["environment", "plan", "scopes", "allowed_ips", "upstream_headers"]}),
+        (
+            None,
+            {"fields": ["environment", "plan", "scopes", "allowed_ips", "upstream_headers", "reuse_pool"]},
+        ),
         ("Overrides of the plan", {"fields": Limits._fields, "classes": ["collapse"]}),
     ]
 

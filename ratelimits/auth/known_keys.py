@@ -4,7 +4,9 @@ Secrets are decrypted one by one here. One that cannot be must stop its own acco
 or revocations would stop arriving.
 """
 
+import hashlib
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
@@ -85,12 +87,15 @@ def _facts_by_account() -> dict[int, dict[str, Any]]:
         return Account(plan=plan, **dict(zip(Limits._fields, own, strict=True))).limits
 
     rows = Account.objects.values_list(
-        *("pk", "environment", "scopes", "allowed_ips", Token("upstream_headers")),
+        *("pk", "environment", "scopes", "allowed_ips", "reuse_pool", Token("upstream_headers")),
         *("client", "client__code", "client__suspended", "client__live_approved"),
         *(Token("client__upstream_headers"), "plan", *Limits._fields),
     )
-    facts = {}
-    for pk, environment, scopes, allowed_ips, own_headers, *rest in rows:
+    facts: dict[int, dict[str, Any]] = {}
+    pools = defaultdict(list)
+    for pk, environment, scopes, allowed_ips, pool, own_headers, *rest in rows:
+        if pool:
+            pools[pool, environment].append(pk)
         client_id, client, suspended, live_approved, client_headers, *terms = rest
         is_sandbox = environment == SANDBOX
         # A client's headers are its live credentials, with which a sandbox key could make real bookings.
@@ -110,6 +115,10 @@ def _facts_by_account() -> dict[int, dict[str, Any]]:
             "has_unreadable_secrets": not headers,
             "limits": limits_of(*terms),
         }
+    for pool, members in pools.items():
+        version = hashlib.sha256(orjson.dumps([pool, sorted(members)])).hexdigest()[:24]
+        for pk in members:
+            facts[pk]["reuse_pool"] = version
     return facts
 
 

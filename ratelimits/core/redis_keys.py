@@ -14,6 +14,11 @@ def sightings(kind: str) -> str:
     return f"l2b:sightings:{kind}"
 
 
+def reuse(name: str) -> str:
+    """Results have one budget, so they share a hash tag too."""
+    return f"l2b:{{reuse}}:{name}"
+
+
 class AccountKeys:
     __slots__ = ("decisions", "meters", "prefix", "shares")
 

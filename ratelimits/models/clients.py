@@ -67,6 +67,12 @@ class Account(models.Model):
         help_text="Addresses or networks. Empty allows every address.",
     )
     upstream_headers = EncryptedJSONField(default=dict, blank=True, validators=[validate_headers])
+    reuse_pool = models.CharField(
+        max_length=64,
+        blank=True,
+        db_default="",
+        help_text="Accounts in one pool get each other's search results. Only for those with the same fares.",
+    )
 
     # Each of these, when set, overrides the plan's.
     rate_per_second = models.FloatField(null=True, blank=True, validators=RATE_RANGE)

@@ -2,6 +2,8 @@ import time
 
 from l2b.counting import buffer, slots
 from l2b.evaluation import runs
+from l2b.gate import observing
+from l2b.reuse import tallies
 from ratelimits.core.clock import as_datetime
 
 
@@ -20,6 +22,8 @@ class Clock:
         steps = []
         for _ in range(times):
             buffer.calls.flush()
+            observing.searches.flush()
+            tallies.answers.flush()
             self.move_to(as_datetime(slots.containing(time.time()) + slots.SETTLING_SECONDS))
             steps += [step for review in runs.evaluate(time.time()) for step in review.steps]
         return steps

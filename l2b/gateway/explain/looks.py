@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from l2b.formats.messages import Reply
 from l2b.gate.endpoints import Endpoint
-from l2b.gate.looks import GATEWAY_TIMEOUT, reached_by
+from l2b.gate.looks import GATEWAY_TIMEOUT, is_deferred, reached_by
 from l2b.gate.values import Findings, Sought
 from l2b.gateway.explain.dry_runs import DryRun
 from l2b.gateway.explain.quoting import Quoter
@@ -29,7 +29,7 @@ def of(run: DryRun, sought: Sought, quote: Quoter) -> Iterator[str]:
         yield "It counts no look, since no `search_id` joins it to its search."
     else:
         yield from _success(reply, found, sought, quote)
-        if search_id and found.offered == frozenset() and reply.carriers is None and not sought.is_poll:
+        if is_deferred(sought, found, reply.carriers is not None):
             yield "Its offers are left to its polls, so it counts on those that its market last returned."
 
 
@@ -72,7 +72,7 @@ def _success(reply: Reply, found: Findings, sought: Sought, quote: Quoter) -> It
     elif found.offered:
         yield f"The response has {_each(found.offered, quote)}."
     # What its market last returned is known only to a live call.
-    reached = reached_by(sought.named, None, found.offered, is_stated)
+    reached = reached_by(sought, None, found, is_stated)
     if reached:
         unless = ", but for those that its search has counted already" if sought.is_poll else ""
         each = "each of " if len(reached) > 1 else ""

@@ -56,4 +56,4 @@ def test_clients_are_evaluated_though_contracts_cannot_be(api, clock, monkeypatc
     api.post("/getOffers.do", {"outboundSegments": [{"carrier": "VJ"}]})
     clock.evaluate()
     assert Dimension.objects.get().requests == 1
-    assert "Contracts were not reviewed" in caplog.text
+    assert "Clients are evaluated all the same" in caplog.text

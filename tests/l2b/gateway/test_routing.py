@@ -193,6 +193,7 @@ class TestOneUrl:
     def test_the_admin_refuses_them_too(self, admin_client, values, problem):
         form = {"method": "POST", "path": "/rpc", "upstream": Upstream.objects.get().pk, "format": "json"}
         form |= {"idempotency": "off", "token_seconds": 1, "degraded_seconds": 1, "rejected_http_status": 429}
+        form |= {"reuse": "off", "reuse_seconds": 1, "stale_percent": 2}
         assert escape(problem) in admin_client.post("/admin/l2b_gateway/route/add/", form | values).text
 
 
