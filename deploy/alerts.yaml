@@ -39,7 +39,10 @@ groups:
           summary: Evaluation has stalled, so nobody is controlled. Check the worker and beat.
 
       - alert: L2BContractExceeded
-        expr: max by (carrier) (l2b_contract_usage_percent) > 100
+        # A month starts with no orders, and is measured only at its end.
+        expr: >-
+          max by (carrier) (l2b_contract_usage_percent) > 100
+          unless (max by (carrier) (l2b_contract_monthly) == 1 and max by (carrier) (l2b_contract_forecast_percent) <= 100)
         for: 15m
         labels: { severity: critical }
         annotations:

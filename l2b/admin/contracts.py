@@ -91,7 +91,7 @@ class CarrierRatioAdmin(ReadOnly, admin.ModelAdmin[CarrierRatio]):
             "carrier",
             self.airline(ratio),
             carrier=carrier,
-            is_beyond_control=ratio.is_beyond_control,
+            is_beyond_control=ratio.is_lost,
             outlook=outlook,
             shares=page_of(outlook.shares, request),
             episodes=episodes.annotate(client=F("account__client__code"))[:MOST_EPISODES],

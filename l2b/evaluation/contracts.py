@@ -29,7 +29,9 @@ def review(now: float) -> None:
     periods = looks.periods([ratio.carrier for ratio in ratios], now)
     for ratio in ratios:
         _measure(ratio, periods[ratio.carrier.code])
-        notices.announce_thresholds(ratio, now)
+        # A month starts with no orders, which says nothing yet of a seller whose last week was sound.
+        is_early = ratio.carrier.is_monthly and any(day.looks for day in periods[ratio.carrier.code].before)
+        notices.announce_thresholds(ratio, is_early, now)
     client_records.settle([ratio.carrier for ratio in ratios if ratio.carrier.contract_limit], now)
     shedding.review(ratios, periods, slots.latest_complete(now), now)
     rows = [{column: getattr(ratio, column) for column in COLUMNS} for ratio in ratios]

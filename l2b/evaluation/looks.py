@@ -13,7 +13,7 @@ from django.db.models.functions import TruncDate
 from l2b.models import Booking, Carrier
 from l2b.models.contracts import AirlineCount
 from l2b.models.counts import CarrierDay
-from l2b.policy.contracts import DAY, Day, Period
+from l2b.policy.contracts import DAY, WEEK, Day, Period
 from ratelimits.core import clock
 from ratelimits.models import Environment
 
@@ -96,7 +96,7 @@ def latest_counts(carriers: Iterable[Carrier]) -> dict[int, AirlineCount]:
 def periods(carriers: Sequence[Carrier], now: float) -> dict[str, Period]:
     """Each carrier's period so far, with the airline's own figures counted in."""
     today = today_at(now)
-    first_day = min((carrier.first_day(today) for carrier in carriers), default=today)
+    first_day = min([today - timedelta(WEEK - 1), *(carrier.first_day(today) for carrier in carriers)])
     days, counts = by_day(carriers, first_day), latest_counts(carriers)
     return {
         each.code: period_of(each, corrected(days[each.code], counts.get(each.pk)), now) for each in carriers
@@ -105,14 +105,16 @@ def periods(carriers: Sequence[Carrier], now: float) -> dict[str, Period]:
 
 def period_of(carrier: Carrier, days: Days, now: float) -> Period:
     today = last_day = today_at(now)
+    first_day = carrier.first_day(today)
     if carrier.is_monthly:
         last_day = today.replace(day=calendar.monthrange(today.year, today.month)[1])
     return Period(
         float(carrier.contract_limit or 0),
         carrier.contract_base_orders,
-        [days.get(day, NOTHING) for day in dates(carrier.first_day(today), today)],
+        [days.get(day, NOTHING) for day in dates(first_day, today)],
         carrier.is_monthly,
         (clock.number_of(last_day) + 1) * DAY - now,
+        [days.get(day, NOTHING) for day in dates(today - timedelta(WEEK - 1), first_day - timedelta(1))],
     )
 
 

@@ -83,6 +83,8 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
         replies = (yield Redis(lookups)) if lookups else {}
     if found.sought:
         subject, reach = searches.follow(call, expected, replies)
+        if reach.warned and not subject.is_shed:
+            held.append(searches.Shares.of(call, reach))
     else:
         subject, reach = carriers.follow(call, found, replies), None
     watched = replies.get(carriers.WATCHED)

@@ -1,6 +1,7 @@
 """After a search: one look on each distinct carrier that it reached."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
@@ -27,7 +28,7 @@ def count(
             _add(call, frozenset(reach.blocked or [admitted.subject.carrier]), ending.outcome, now)
             return admitted.subject
         return _worst(call, reach, (ending.is_reused and found and found.offered) or sought.named)
-    market = "" if sought.named else sought.market  # a filter hides the rest
+    asked = sought
     if reach.skipped:
         sought = replace(sought, named=sought.named.difference(reach.skipped))
     if reach.blocked:
@@ -46,9 +47,8 @@ def count(
         _add(call, (yield from _new_in_poll(call, search_id, reached, now)), Outcome.LIVE, now)
     else:
         _add(call, reached, Outcome.LIVE, now)
-        if found.offered:
-            # What a watched client's own exclusions hide, or a search has yet to return, is still there.
-            markets.note(searches.route_of(call), market, found.offered, None if search_id else reach.watched)
+        # What a watched client's own exclusions hide, or a search has yet to return, is still there.
+        market = _learn_market(call, asked, found.offered or NONE, None if search_id else reach.watched)
         if search_id:
             search = polls.Search(reached, searches.route_of(call), market)
             yield Redis({"poll": polls.remember(call.caller.redis_keys, search_id, search, now)})
@@ -67,6 +67,16 @@ def is_deferred(sought: Sought, found: Findings, is_stated: bool) -> bool:
     """A search whose offers are left to its polls has reached the airlines, even if it is never polled."""
     has_id = bool(sought.search_id or found.search_id)
     return has_id and found.offered == NONE and not (is_stated or sought.is_poll)
+
+
+def _learn_market(call: Call, sought: Sought, offered: frozenset[str], kept: Collection[str] | None) -> str:
+    """Returns the market that its polls go on to teach."""
+    market = "" if sought.named else sought.market  # a filter hides the rest
+    if sought.is_restricted and not offered <= sought.named:
+        markets.note(searches.route_of(call), searches.filtered_market(sought), offered - sought.named, kept)
+    elif offered:
+        markets.note(searches.route_of(call), market, offered, kept)
+    return market
 
 
 def _new_in_poll(call: Call, search_id: str, reached: frozenset[str], now: float) -> Steps[frozenset[str]]:

@@ -10,6 +10,7 @@ from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_asy
 from django.http import HttpRequest, HttpResponse
 
 from l2b.embedding import decorators, fallbacks, host_clients
+from l2b.formats.documents import media_type
 from l2b.formats.messages import Reply
 from l2b.gate import stages
 from l2b.gate.django_messages import body_of, reply_of, request_of, response_of, tell_view_to_skip
@@ -64,13 +65,22 @@ class ViewCall:
 
     def end(self, response: HttpResponse) -> HttpResponse:
         if need := self.waiting_for:
+            # A search's carriers must be counted, so a streamed document is gathered. Events are not.
+            is_kept = need.is_kept or (
+                response.streaming and self.endpoint.counts_looks and self._must_be_gathered(response)
+            )
             self._advance(
-                reply_of(response, is_read=need.is_read, is_kept=need.is_kept, has_failed=self.has_failed)
+                reply_of(response, is_read=need.is_read, is_kept=is_kept, has_failed=self.has_failed)
             )
         if self.request.method in ("GET", "HEAD"):
             # A site-wide cache or a CDN would otherwise hand one client's answer to anybody.
             response.headers.setdefault("Cache-Control", "private")
         return response
+
+    def _must_be_gathered(self, response: HttpResponse) -> bool:
+        kind = media_type(response.get("Content-Type", ""))[0]
+        is_endless = kind == "text/event-stream" or kind.endswith(("ndjson", "jsonl", "json-seq"))
+        return self.endpoint.response_carrier is not None and not (is_endless or "X-L2B-Carriers" in response)
 
     def _advance(self, result: Any) -> HttpResponse | None:
         steps = self.steps

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from l2b.evaluation import shares
 from l2b.formats.responses import is_heavy
 from l2b.gate import findings, keeping
 from l2b.gate.keeping import Found
@@ -123,7 +122,7 @@ def _landed(admitted: Admitted, repeat: Repeat, heads: list[bytes | None]) -> St
 def _answer(
     admitted: Admitted, repeat: Repeat, found: Found, now: float, status: str
 ) -> Steps[Ending | None]:
-    call, reach = repeat.call, admitted.reach
+    call = repeat.call
     reply = yield from keeping.reply_from(call, found, now, status)
     if reply is None:
         return None
@@ -132,12 +131,6 @@ def _answer(
     if call.endpoint.learn and (admitted.watched_carriers or call.caller.is_sandbox):
         asked = findings.Asked.of(call, admitted)
         tokens = (yield from computed(is_heavy(reply), partial(findings.read, asked, reply))).tokens
-    if reach and reach.warned and not admitted.subject.is_shed:
-        # It took a search from the client's share of each contract, and was no look.
-        spent = {each for each in reach.warned if reach.expected is None or each in reach.expected}
-        yield Redis(
-            {"shares": shares.give_back(call.caller.redis_keys, now, spent.difference(reach.blocked))}
-        )
     return Ending(
         reply, findings=Findings(True, tokens=tokens, offered=found.result.carriers), is_reused=True
     )

@@ -1,7 +1,7 @@
 """Before a search goes live: the carriers that it would reach, and whether any of them is blocked."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from l2b.evaluation import decisions, shares
@@ -10,8 +10,9 @@ from l2b.formats.documents import as_text
 from l2b.gate import carriers
 from l2b.gate.carriers import Codes, texts_in
 from l2b.gate.endpoints import Endpoint
+from l2b.gate.needs import Redis, Steps
 from l2b.gate.readings import MOST_VALUES, Reading
-from l2b.gate.values import Call, Reach, Sought, Subject
+from l2b.gate.values import Call, Ending, Reach, Sought, Subject
 from l2b.policy import OnMiss
 from l2b.reuse.markets import markets
 from ratelimits.core.redis import Command
@@ -53,14 +54,22 @@ def _market(parts: list[Any]) -> str:
 
 def expected(call: Call, sought: Sought) -> frozenset[str] | None:
     """The carriers that it is judged on, or None for all."""
-    if sought.is_restricted or sought.is_poll:
+    if sought.is_poll:
         return sought.named
     endpoint, route = call.endpoint, route_of(call)
+    if sought.is_restricted:
+        others = markets.get(route, filtered_market(sought))
+        return sought.named | others if others else sought.named
     if sought.market and (returned := markets.get(route, sought.market)):
         return returned | sought.named if sought.named else returned
     # A hotel search reaches no airline.
     has_carriers = endpoint.carrier or endpoint.response_carrier or markets.get(route, "")
     return None if has_carriers else NONE
+
+
+def filtered_market(sought: Sought) -> str:
+    """Under this is what a market returned in spite of a filter, as it does with a codeshare."""
+    return f"{sought.market} only {' '.join(sorted(sought.named))}"
 
 
 def route_of(call: Call) -> str:
@@ -105,6 +114,25 @@ def follow(
     return next(iter(reached), carriers.NOBODY), Reach(
         reach, published.worst_first, watched, warned, hit, skipped
     )
+
+
+@dataclass(slots=True)
+class Shares:
+    """A warned client's search has been taken from its share of these contracts, which is only for looks."""
+
+    call: Call
+    carriers: Collection[str]
+
+    @classmethod
+    def of(cls, call: Call, reach: Reach) -> "Shares":
+        reached = (each for each in reach.warned if reach.expected is None or each in reach.expected)
+        return cls(call, [each for each in reached if each not in reach.blocked])
+
+    def release(self, ending: Ending) -> Steps[None]:
+        if self.carriers and not ending.went_live:
+            yield Redis(
+                {"shares": shares.give_back(self.call.caller.redis_keys, self.call.started, self.carriers)}
+            )
 
 
 def subject_on(call: Call, carrier: str, published: Mapping[str, bytes], warned: Collection[str]) -> Subject:

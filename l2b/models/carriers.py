@@ -146,5 +146,10 @@ class CarrierRatio(models.Model):
         return self.carrier.standing(self.requests, self.paid_orders)
 
     @property
+    def is_lost(self) -> bool:
+        """It is over, and shedding cannot hold it."""
+        return self.is_beyond_control and self.standing.excess > 0
+
+    @property
     def forecast(self) -> ContractStanding:
         return self.carrier.standing(self.forecast_requests, self.forecast_orders)

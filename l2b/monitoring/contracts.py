@@ -19,7 +19,8 @@ FIGURES: dict[str, tuple[str, Callable[[CarrierRatio], Decimal | int | None]]] =
         "Whether searches are shed to stay inside it.",
         lambda ratio: ratio.carrier.contract_mode == Carrier.Mode.ENFORCE,
     ),
-    "beyond_control": ("Whether shedding cannot hold it.", lambda ratio: ratio.is_beyond_control),
+    "beyond_control": ("Whether shedding cannot hold it.", lambda ratio: ratio.is_lost),
+    "monthly": ("Whether it is measured only at the month's end.", lambda ratio: ratio.carrier.is_monthly),
 }
 
 

@@ -1,11 +1,15 @@
 """Telling ops how a contract stands, and a client that its searches may be shed."""
 
 from contextlib import suppress
+from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
 
-from l2b.models.carriers import CarrierRatio
+from l2b.models.carriers import Carrier, CarrierRatio
 from l2b.models.contracts import Episode
 from l2b.notices.ops import tell_ops
 from l2b.notices.wording import contracts as wording
@@ -20,12 +24,13 @@ from webhooks.events import Event, Text
 REARM_POINTS = 5
 
 
-def announce_thresholds(ratio: CarrierRatio, now: float) -> None:
+def announce_thresholds(ratio: CarrierRatio, needs_forecast: bool, now: float) -> None:
     announced, standing = ratio.announced_percent, ratio.standing
     held = (
         percent
         for percent in (BREACH_PERCENT, WARNING_PERCENT)
         if standing.reaches(percent - REARM_POINTS if percent <= announced else percent)
+        and (percent <= announced or not needs_forecast or ratio.forecast.reaches(percent))
     )
     threshold = ratio.announced_percent = next(held, 0)
     if threshold > announced:
@@ -45,6 +50,15 @@ def announce_episodes(episodes: QuerySet[Episode]) -> None:
     """Each has just started or ended. A client is given only its own figures."""
     rows = episodes.select_related("carrier", "account__client")
     outbox.enqueue(map(_event, rows.defer("account__upstream_headers", "account__client__upstream_headers")))
+
+
+@receiver(pre_delete, sender=Carrier)
+def _end_episodes(instance: Carrier, **others: Any) -> None:
+    episodes = Episode.objects.filter(
+        pk__in=list(instance.episodes.filter(ended_at=None).values_list("pk", flat=True))
+    )
+    episodes.update(ended_at=timezone.now())
+    announce_episodes(episodes)
 
 
 def _event(episode: Episode) -> Event:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from l2b.policy.states import State
 
-DAY = 86_400
+DAY, WEEK = 86_400, 7
 WARNING_PERCENT, BREACH_PERCENT = 80, 100
 RECORD_DAYS = 30  # a client is judged on these, whatever the period
 SLACK = 1e-6  # of a look: as floats, 8.2 * 15 is less than 123
@@ -67,6 +67,7 @@ class Period:
     days: Sequence[Day]  # the oldest first, and today last
     is_monthly: bool
     seconds_left: float  # until the month ends, or else until the oldest day drops out
+    before: Sequence[Day] = ()  # while it is under a week old, the rest of the last seven days
 
     @cached_property
     def looks(self) -> float:
@@ -91,7 +92,7 @@ class Period:
         The days to come are taken to be like the last week's.
         """
         today = -self.seconds_left % DAY / DAY  # the part of it that has gone
-        week = list(dropwhile(lambda day: not any(day), self.days[-7:]))
+        week = list(dropwhile(lambda day: not any(day), [*self.before, *self.days][-WEEK:]))
         length = max(len(week) - 1 + today, 1 / 24)
         daily = Day(sum(day.looks for day in week) / length, sum(day.orders for day in week) / length)
         if self.is_monthly:

@@ -22,7 +22,8 @@ MOST_PUT_BY = 0.1  # the same, of room that must be earned again when its days d
 FLOOR_ORDERS, FLOOR_PART = 10, 0.01  # the lesser is kept for protected clients, who look before they book
 RELIED_ON = 0.5  # of what protected clients would earn, to make up for days that will drop out
 CREDIT = 2  # deviations of the orders on record that are not yet this month's
-TRICKLE = 0.005  # of the allowance, spread over the period, and again of what is being added to it
+PEAK = 4  # times its usual pace of orders is the most that a client is expected to make, whatever it asks
+TRICKLE = 0.01  # of the allowance, spread over the period
 HEADROOM = 2  # a warned client that is let in whole may grow by this much before the next evaluation
 NOTICE = 3  # a client is warned when so few of its intervals are left, as it takes two to shed it
 # Evaluations without any need to shed, which end an episode. While it is at risk, the day's rhythm and each
@@ -75,19 +76,16 @@ def share(period: Period, clients: Mapping[K, Client], seconds: float) -> Shares
     limit, is_over = period.limit, period.looks > period.allowance + SLACK
     costs = {key: each.cost(limit) for key, each in clients.items()}
     sheddable = [key for key, each in clients.items() if not each.is_protected(limit)]
-    # The room that an interval's calls would make if all that may be shed were.
-    earned = sum(costs[key] * clients[key].searches for key in sheddable) - sum(
-        costs[key] * (each.searches + each.other_looks) for key, each in clients.items()
-    )
-    is_beyond_control = is_over and (not period.is_monthly or period.room(max(earned, 0) / seconds) < 0)
+    earned = _earned(clients, costs, sheddable, limit, seconds)
+    is_beyond_control = is_over and (not period.is_monthly or _month_is_lost(period, clients, sheddable))
     if is_over or earned <= 0:
         # Only orders can mend that, and nobody could make one if all were shed before their first.
-        untried = {key for key in sheddable if clients[key].is_untried(limit)}
-        sheddable = [key for key in sheddable if key not in untried]
-        earned -= sum(costs[key] * clients[key].searches for key in untried)
+        sheddable = [key for key in sheddable if not clients[key].is_untried(limit)]
+        earned = _earned(clients, costs, sheddable, limit, seconds)
 
     on_record = sum(each.orders for each in clients.values())
-    trickle = _trickles(period, clients.values(), seconds) / max(len(sheddable), 1)
+    # A share of the allowance. As a share of its own demand, a robot's could be any size.
+    trickle = TRICKLE * period.allowance * seconds / period.seconds / max(len(sheddable), 1)
     trickles = {key: min(clients[key].searches, trickle) for key in sheddable}
     # The room counts on the orders that looks will bring. What is left does not, so it holds if none comes.
     left = _left(period, on_record, max(earned, 0) / seconds) - sum(trickles.values())
@@ -106,6 +104,28 @@ def share(period: Period, clients: Mapping[K, Client], seconds: float) -> Shares
             wanted = min(wanted, affordable)
         room, left = room - cost * wanted, left - wanted
     return shares
+
+
+def _earned(
+    clients: Mapping[K, Client],
+    costs: Mapping[K, float],
+    sheddable: Iterable[K],
+    limit: float,
+    seconds: float,
+) -> float:
+    """The room that an interval's calls would make if all that may be shed were."""
+    earned, shed, peak = 0.0, set(sheddable), PEAK * limit * seconds / (RECORD_DAYS * DAY)
+    for key, each in clients.items():
+        if looks := each.other_looks + (0 if key in shed else each.searches):
+            earned += min((1 - costs[key]) * looks, peak * (each.orders + 1)) - looks
+    return earned
+
+
+def _month_is_lost(period: Period, clients: Mapping[K, Client], sheddable: Iterable[K]) -> bool:
+    """Though all that may be shed were from now on, and no order were lost by it."""
+    forecast, on_record = period.forecast(), sum(each.looks for each in clients.values())
+    part = sum(clients[key].looks for key in sheddable) / on_record if on_record else 0
+    return forecast.looks - part * (forecast.looks - period.looks) > period.allowance_for(forecast.orders)
 
 
 def _room(period: Period, on_record: float, left: float, seconds: float) -> float:
@@ -144,13 +164,3 @@ def _size(period: Period, on_record: float) -> float:
 
 def _floor(period: Period, on_record: float) -> float:
     return min(FLOOR_ORDERS * period.limit, FLOOR_PART * _size(period, on_record))
-
-
-def _trickles(period: Period, clients: Iterable[Client], seconds: float) -> float:
-    """A share of the allowance. As a share of its own demand, a robot's could be any size."""
-    expected_orders = sum(
-        (each.searches + each.other_looks) * min(each.orders / each.looks, 1)
-        for each in clients
-        if 0 < each.looks <= period.limit * each.orders
-    )
-    return TRICKLE * (period.allowance * seconds / period.seconds + period.limit * expected_orders)

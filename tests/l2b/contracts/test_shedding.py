@@ -2,18 +2,19 @@
 
 import json
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db.backends.utils import CursorWrapper
-from django.http import JsonResponse
+from django.http import JsonResponse, StreamingHttpResponse
 from django.urls import path
 from django.utils import timezone
 
 from l2b import overrides, protect
-from l2b.evaluation import runs
+from l2b.evaluation import looks, runs, shedding
+from l2b.models import Carrier, Rule
 from l2b.models.carriers import CarrierRatio
-from l2b.models.contracts import Episode
+from l2b.models.contracts import AirlineCount, Episode
 from l2b.models.overrides import Override
 from l2b.policy.sharing import QUIET_EVALUATIONS
 from l2b.reuse.markets import Markets, markets
@@ -22,7 +23,7 @@ from ratelimits.core import config_cache
 from ratelimits.core.redis import request_redis
 from ratelimits.core.redis.nodes import Link
 from tests.l2b.contracts.conftest import book, counted, partner, set_contract
-from tests.support.api import Api, add_routes, configure, l2b_headers
+from tests.support.api import Api, add_routes, configure, l2b_headers, set_limits
 from tests.support.spying import count_calls
 from tests.support.upstream import Reply
 from webhooks.events import TYPES
@@ -39,7 +40,12 @@ def search(request):
     )
 
 
-urlpatterns = [path("view", search)]
+@protect(search=True, response_carrier="carriers")
+def streamed(request):
+    return StreamingHttpResponse([b'{"carriers": ', b'["VJ"]}'], content_type="application/json")
+
+
+urlpatterns = [path("view", search), path("streamed", streamed)]
 
 
 def state(response):
@@ -314,3 +320,46 @@ def test_a_search_under_a_contract_takes_one_round_trip_and_no_sql(api, robot, m
         count_calls(monkeypatch, CursorWrapper, "execute"),
     )
     assert (api.search().status_code, len(trips), statements) == (200, 1, [])
+
+
+def test_a_filter_that_lets_the_carrier_through_escapes_only_once(shed, upstream):
+    upstream.reply = Reply({"status": 0, "routings": [{"fromSegments": [{"carrier": "VJ"}]}]})
+    assert [shed.search(airlines=["5J"], adultNum=n).status_code for n in range(3)] == [200, 429, 429]
+
+
+def test_a_call_that_is_refused_for_its_rate_takes_nothing_from_the_share(shed, clock):
+    set_limits("ROBOT", rate_per_second=1, burst=1)
+    shedding._publish({shed.account.pk: {"VJ": 150}}, time.time())  # one in two seconds
+    live = 0
+    for number in range(60):
+        live += shed.search(airlines=["VJ"], adultNum=9 + number).status_code == 200
+        clock.advance(0.2)
+    assert live >= 5
+
+
+def test_deleting_the_carrier_ends_its_episodes(shed):
+    Rule.objects.all().delete()
+    Carrier.objects.get(code="VJ").delete()
+    assert [each["state"] for each in notices(shed.account.client)] == ["STARTED", "ENDED"]
+
+
+@pytest.mark.parametrize(("airlines_count", "is_lost"), [(0, False), (30_000, True)])
+def test_ops_hear_of_a_young_month_only_if_it_will_be_lost(api, clock, airlines_count, is_lost):
+    Channel.objects.create(client=None, kind="webhook", target="https://example.com/hook")
+    set_contract(limit=LIMIT, period="month", mode="enforce")
+    clock.move_to(datetime(2027, 3, 30, 12, tzinfo=UTC))
+    book(api, 20)
+    api.search(airlines=["VJ"])
+    clock.evaluate()
+    clock.move_to(datetime(2027, 4, 1, 1, tzinfo=UTC))
+    looks.enter(AirlineCount(carrier=Carrier.objects.get(code="VJ"), looks=airlines_count or LIMIT + 2))
+    clock.evaluate()
+    ratio = CarrierRatio.objects.get(carrier__code="VJ")
+    assert (ratio.standing.excess > 0, ratio.is_lost) == (True, is_lost)
+    assert len(notices(None, "l2b.attention_needed")) == 2 * is_lost
+
+
+def test_a_view_that_streams_its_document_is_counted(api, clock, settings):
+    settings.ROOT_URLCONF = __name__
+    assert b"".join(api.post("/streamed", {})) == b'{"carriers": ["VJ"]}'
+    assert counted(clock) == {"VJ": 1}

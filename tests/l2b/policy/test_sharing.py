@@ -42,14 +42,8 @@ settings.register_profile("sharing", settings(), max_examples=300)
 often = settings.get_profile("sharing")
 
 
-def most_of_the_trickles(period, clients):
-    """Of the allowance for this interval, and of what its orders will add."""
-    orders = sum(
-        (each.searches + each.other_looks) * min(each.orders / each.looks, 1)
-        for each in clients.values()
-        if each.looks
-    )
-    return 0.01 * (period.allowance * INTERVAL / period.seconds + LIMIT * orders)
+def most_of_the_trickles(period):
+    return 0.02 * period.allowance * INTERVAL / period.seconds
 
 
 @often
@@ -74,7 +68,7 @@ def test_nobody_is_shed_before_it_is_warned_and_nobody_falls_to_zero(period, cli
 def test_with_no_room_the_trickles_take_at_most_two_percent(period, clients):
     over = replace(period, days=[*period.days[:-1], Day(10**12, period.days[-1].orders)])
     shares = share(over, clients, INTERVAL)
-    assert sum(shares.searches.values()) <= most_of_the_trickles(over, clients) + SLACK
+    assert sum(shares.searches.values()) <= most_of_the_trickles(over) + SLACK
     assert shares.is_beyond_control
 
 
@@ -84,9 +78,7 @@ def test_a_rolling_contract_never_gives_out_more_than_is_left(period, clients):
     period = replace(period, is_monthly=False)
     shares = share(period, clients, INTERVAL)
     given_out = sum(min(most, clients[key].searches) for key, most in shares.searches.items())
-    assert (
-        given_out <= max(period.allowance - period.looks, 0) + most_of_the_trickles(period, clients) + SLACK
-    )
+    assert given_out <= max(period.allowance - period.looks, 0) + most_of_the_trickles(period) + SLACK
 
 
 @often
@@ -97,7 +89,7 @@ def test_room_goes_first_to_those_most_likely_to_book(period, clients):
     for short in shares.short:
         for key, most in shares.searches.items():
             if clients[key].cost(LIMIT) > clients[short].cost(LIMIT):
-                assert most <= most_of_the_trickles(period, clients) + SLACK
+                assert most <= most_of_the_trickles(period) + SLACK
 
 
 def test_spare_room_is_used():
@@ -158,3 +150,13 @@ def test_the_forecast_carries_on_at_the_last_week_s_pace():
     ten_and_a_half_days = [*[Day(900, 9)] * 4, *[Day(100, 2)] * 6, Day(50, 1)]
     assert Period(LIMIT, 0, ten_and_a_half_days, True, 19.5 * DAY).forecast() == (6200, 88)
     assert Period(LIMIT, 0, [Day()] * 29 + [Day(50, 1)], False, DAY / 2).forecast() == (3000, 60)
+
+
+def test_a_young_month_is_forecast_from_the_last_one_s_end():
+    assert Period(LIMIT, 0, [Day(50, 0)], True, 29.5 * DAY, [Day(100, 2)] * 6).forecast().looks == 3000
+
+
+def test_a_burst_of_searches_is_not_taken_for_a_burst_of_orders():
+    clients = {"good": Client(100_000, 3000, 20_000), "robot": Client(199_000, 0, 500, is_warned=True)}
+    shares = share(Period(LIMIT, 0, [Day(9900, 100)] * 30, False, DAY), clients, INTERVAL)
+    assert shares.searches["robot"] < 1
