@@ -4,15 +4,15 @@ A migration updates only those that ops have left as released, so an edited one 
 """
 
 from collections import defaultdict
-from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from l2b import presets
 from l2b.gateway.models import Route
 from l2b.models.route_settings import EXPRESSIONS
 
 # What decides how a call is counted, unlike the settings that are each site's own to choose.
-COUNTING = [name for name in EXPRESSIONS if name != "credential"]
+FOR_REUSE = ["price", "departure"]
+COUNTING = [name for name in EXPRESSIONS if name not in ("credential", *FOR_REUSE)]
 UPSTREAM_SECRETS = ("upstream__live_headers", "upstream__sandbox_headers", "upstream__client_certificate")
 
 
@@ -34,11 +34,19 @@ def from_presets() -> list[Difference]:
             # A file gives the expression as `search`, but the admin's form has a field for it.
             wanted["search_when"] = wanted["search"] if isinstance(wanted.get("search"), str) else ""
             alike = stored[wanted["method"], wanted["path"], _tidy(wanted.get("when", ""))]
-            for route, name in product(alike, COUNTING):
-                own, recommended = _tidy(getattr(route, name)), _tidy(wanted.get(name, ""))
-                if recommended and own != recommended:
-                    differences.append(Difference(route, preset, name, own, recommended))
+            for route in alike:
+                for name in _compared(route, wanted):
+                    own, recommended = _tidy(getattr(route, name)), _tidy(wanted.get(name, ""))
+                    if recommended and own != recommended:
+                        differences.append(Difference(route, preset, name, own, recommended))
     return differences
+
+
+def _compared(route: Route, wanted: dict[str, Any]) -> list[str]:
+    if route.reuse != Route.Reuse.OFF:
+        return COUNTING + FOR_REUSE
+    # A hotel search's market predicts no carrier, so only reuse needs it.
+    return [name for name in COUNTING if name != "market" or "response_carrier" in wanted]
 
 
 def _tidy(expression: str) -> str:

@@ -29,6 +29,7 @@ def exported(configured):
         code = "ACME"
         upstream_headers = { a = "s3cr3t" }
         live = { burst = 7, net_cancellations = false, upstream_headers = { a = "s3cr3t" } }
+        sandbox = { reuse_pool = "web" }
         [[rule]]
         client = "ACME"
         limit = 62.5
@@ -37,6 +38,13 @@ def exported(configured):
         method = "POST"
         path = "/search.do"
         search = "!(body.requestId)"
+        reuse = "on"
+        single_use = true
+        reuse_seconds = 60
+        price = "routings[*].adultPrice"
+        departure = "body.fromDate"
+        stale_percent = 0.5
+        ignore_headers = ["User-Agent"]
     """)
     Channel.objects.create(kind="dingtalk", target=ROBOT, secret="SECs3cr3t")
     return l2b("export")
@@ -65,3 +73,10 @@ def test_an_export_rebuilds_an_empty_site_and_says_which_channels_it_cannot(expo
     rebuilt = tomllib.loads(l2b("export"))
     assert rebuilt.keys() == document.keys() - {"channel"}
     assert all(sorted(rebuilt[name], key=str) == sorted(document[name], key=str) for name in rebuilt)
+    search = Route.objects.filter(reuse="on", single_use=True, reuse_seconds=60, stale_percent=0.5)
+    assert search.values_list("price", "departure", "ignore_headers").get() == (
+        "routings[*].adultPrice",
+        "body.fromDate",
+        ["User-Agent"],
+    )
+    assert Account.objects.get(reuse_pool="web").environment == "sandbox"

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from django.core.management import CommandError, call_command
 
 from l2b import presets
+from l2b.gateway import differences
 from l2b.gateway.models import Route, Upstream
 from l2b.models import Booking
 from tests.l2b.sandbox.conftest import CLIENTS
@@ -73,6 +76,7 @@ def test_a_wrong_command_says_what_is_wrong_and_changes_nothing(arguments, messa
     assert not Route.objects.exists()
 
 
+FOR_REUSE = re.compile(r": (reuse|price|departure|ignore_fields) |hotels/search: market ")
 NO_CARRIERS = {"carrier": "", "response_carrier": ""}
 RELEASED = {
     "/search.do": NO_CARRIERS,
@@ -91,6 +95,7 @@ def as_first_released():
     for name in FIRST_RELEASED:
         apply(name)
     Route.objects.exclude(summary="").delete()  # the routes that came later
+    Route.objects.filter(search=True).update(ignore_fields=[])
     for path, settings in RELEASED.items():
         Route.objects.filter(path=path).update(**settings)
 
@@ -104,9 +109,10 @@ def test_an_upgrade_gives_released_routes_the_presets_fixes(as_first_released, a
     upgrade()
     assert not Upstream.objects.filter(learns_carriers=True).exists()
     assert Route.objects.get(path="/order.do").order == "response.orderNo"
-    assert [line for name in FIRST_RELEASED for line in apply(name).splitlines() if line[0] == "~"] == []
     for page in ("/admin/", "/admin/l2b_gateway/route/"):
         assert "from their preset" not in admin_client.get(page).text
+    changed = {line for name in FIRST_RELEASED for line in apply(name).splitlines() if line[0] == "~"}
+    assert [line for line in changed if not FOR_REUSE.search(line)] == []
 
 
 def test_it_leaves_an_edited_route_alone_and_the_console_lists_that(as_first_released, admin_client):
@@ -130,6 +136,13 @@ def test_every_preset_fits_on_one_site_and_survives_an_export(tmp_path, admin_cl
     exported.write_text(l2b("export"))
     assert l2b("apply", exported, "--prune") == "No changes.\n"
     assert admin_client.get("/admin/l2b_gateway/route/").context["differences"] == []
+    searches = Route.objects.filter(search=True).exclude(search_when="`false`")
+    assert all(each.single_use != bool(each.reuse == "observe" and each.price) for each in searches)
+    Route.objects.filter(path="/search.do").update(price="routings")
+    Route.objects.filter(path="/smartSearch.do").update(price="", reuse="off")
+    assert [(each.route.path, each.setting) for each in differences.from_presets()] == [
+        ("/search.do", "price")
+    ]
 
 
 def test_a_prefix_is_not_forwarded_and_comes_back_in_a_location(api, upstream):
