@@ -44,7 +44,7 @@ class Endpoint:
     skips_in: Sequence[str] = ()  # the environments in which a search can leave a carrier out
     # Only a route changes these.
     identity = "view"  # or its upstream's
-    upstream_version = ""  # changes with any of its upstream's settings
+    version = ""  # new whenever it or its upstream is written to
     learns_carriers = False
     when: Expression | None = None
     method_overrides: Sequence[str] = ()
@@ -162,7 +162,7 @@ class Endpoint:
     @cached_property
     def naming(self) -> Naming:
         """Any change to the settings gives every result a new name."""
-        version = hashlib.sha256(f"{self._settings} {self.operation_id} {self.upstream_version}".encode())
+        version = hashlib.sha256(f"{self._settings} {self.operation_id} {self.version}".encode())
         identity = "host" if self.identity == "view" and (self.client or self.credentials) else self.identity
         ignored, credentials = self._settings.ignore_headers, self.credential_reader.headers
         return Naming(self.sameness, version.hexdigest()[:24], ignored, credentials, identity)

@@ -6,6 +6,3 @@ class GatewayConfig(AppConfig):
     label = "l2b_gateway"
     verbose_name = "Gateway"
     default_auto_field = "django.db.models.BigAutoField"
-
-    def ready(self) -> None:
-        from l2b.gateway import purging  # noqa: F401

@@ -143,9 +143,7 @@ class Route(RouteSettings):
         }
         endpoint = endpoints.Endpoint(timeout_seconds=self.upstream.timeout_seconds, **settings)
         endpoint.identity = self.upstream.identity
-        endpoint.upstream_version = repr(
-            [getattr(self.upstream, each.name) for each in Upstream._meta.fields]
-        )
+        endpoint.version = getattr(self, "version", "")
         endpoint.learns_carriers = self.upstream.learns_carriers
         if self.upstream.skips_carriers:
             # The test supplier does not.

@@ -9,6 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from django.db.models.expressions import RawSQL
+
 from l2b.gate.endpoints import Endpoint, SharedEndpoint
 from l2b.gateway.destinations import Destination
 from l2b.gateway.error_templates import ErrorTemplate
@@ -158,4 +160,10 @@ def _target_of(upstream: Upstream) -> Target:
     )
 
 
-routes = ConfigCache("routes", lambda: RouteTable(Route.objects.select_related("upstream")))
+def _load() -> RouteTable:
+    # The transactions that last wrote the two rows, so even a change that was undone drops kept results.
+    version = RawSQL(f"concat({Route._meta.db_table}.xmin, ' ', {Upstream._meta.db_table}.xmin)", [])
+    return RouteTable(Route.objects.select_related("upstream").annotate(version=version))
+
+
+routes = ConfigCache("routes", _load)

@@ -9,7 +9,7 @@
 --       'drop', names
 --       'sweep'
 -- Returns for put, 1 if it was kept; otherwise, 1 if there is more to drop
--- A place is a holder (12 bytes), a serial (12), an expiry time (10), a name (20) and a weight.
+-- A place is a holder (16 bytes), a serial (12), an expiry time (10), a name (20) and a weight.
 
 local heads, bodies, places, loads = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local now, budget, operation = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[4]
@@ -18,7 +18,7 @@ local drops_left = 1000 -- so that no call stalls Redis
 
 local function drop(place)
   if not place then return end
-  local holder, name, weight = string.sub(place, 1, 12), string.sub(place, 35, 54), string.sub(place, 55)
+  local holder, name, weight = string.sub(place, 1, 16), string.sub(place, 39, 58), string.sub(place, 59)
   redis.call('HDEL', heads, name, name .. '+', name .. '#')
   redis.call('HDEL', bodies, name)
   redis.call('ZREM', places, place)
@@ -34,7 +34,7 @@ local function trim(holder, most)
   while drops_left > 0 do
     local place = oldest(holder)
     if not place then return end
-    if tonumber(string.sub(place, 25, 34)) >= now
+    if tonumber(string.sub(place, 29, 38)) >= now
         and (load <= most or tonumber(redis.call('ZSCORE', loads, holder)) <= most) then return end
     drop(place)
   end

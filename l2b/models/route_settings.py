@@ -141,8 +141,10 @@ class RouteSettings(models.Model):
         validators=[*AT_LEAST_ONE, A_MONTH_AT_MOST],
         help_text="The oldest result that is ever reused. Keep it well inside an offer's lifetime.",
     )
-    price = expression_field("Response: what must be unchanged for an old result to be right.", db_default="")
-    departure = expression_field("Request: the travel date, year first.", db_default="")
+    price = expression_field(
+        "Response: what must be unchanged for an old result to be right.", default="", db_default=""
+    )
+    departure = expression_field("Request: the travel date, year first.", default="", db_default="")
     stale_percent = models.FloatField(
         default=2,
         db_default=2,

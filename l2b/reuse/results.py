@@ -68,7 +68,7 @@ class Store:
         if not self._has_bodies:
             # It fills up when the real one would, and never takes over a tenth of the budget itself.
             weight = max(weight, 10 * (weight - size))
-        holder, most = f"{account_id:012}", conf.max_degraded_bytes
+        holder, most = f"{account_id:016x}", conf.max_degraded_bytes
         return self._change(
             result.answered_at, "put", name, head, kept, holder, most, weight, int(seconds), began
         )

@@ -70,6 +70,7 @@ class Account(models.Model):
     reuse_pool = models.CharField(
         max_length=64,
         blank=True,
+        default="",
         db_default="",
         help_text="Accounts in one pool get each other's search results. Only for those with the same fares.",
     )
