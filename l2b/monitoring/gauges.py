@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from l2b.bookings import events
 from l2b.models import Booking, BookingAttempt, Dimension
-from l2b.monitoring import contracts
+from l2b.monitoring import contracts, reuse
 from l2b.notices.watchdog import is_too_old, last_evaluation
 from l2b.policy import State
 from ratelimits.core import redis_keys
@@ -73,6 +73,7 @@ def _from_postgres(now: float) -> Iterator[Metric]:
     overdue = max(0, now - outbox["next_due"].timestamp()) if outbox["next_due"] else 0
     yield GaugeMetricFamily("l2b_notices_overdue_seconds", "How late the most overdue is.", overdue)
     yield from contracts.gauges()
+    yield from reuse.gauges(now)
 
 
 def _by(label: str, name: str, description: str, values: Mapping[str, float]) -> Metric:
