@@ -130,6 +130,31 @@ GUIDE = [
         ],
     ),
     Section(
+        _("Reused answers"),
+        _(
+            "A search that repeats a recent one may be answered from its result. Such an answer has `Age`, "
+            "in seconds, and a `Cache-Status` that ends in one of these."
+        ),
+        [_("Cache-Status"), _("Meaning")],
+        [
+            ["`l2b; hit`", _("It is the result of an earlier search.")],
+            ["`l2b; fwd=miss; collapsed`", _("The same search was in flight, and you got its answer.")],
+        ],
+        [
+            _(
+                "It spends rate limit, quota and search allowance like any search. It is not a look, so it "
+                "counts toward neither your look-to-book ratio on an airline nor that airline's contract."
+            ),
+            _("Its price may have changed since, so verify an offer before you book it."),
+            _(
+                "For a fresh answer, send `Cache-Control: no-cache`. For one at most N seconds old, send "
+                "`Cache-Control: max-age=N`. A search that then goes live is a look."
+            ),
+            _("Neither gets a search past CONTROL or shedding: it is still degraded or rejected."),
+            _("The portal's overview shows how many of your answers were reused."),
+        ],
+    ),
+    Section(
         _("Headers"),
         _(
             "The headers, not the notices, are the truth. Check the body and `x-l2b-state`, not only the "
@@ -140,8 +165,9 @@ GUIDE = [
             [
                 "`x-l2b-state`",
                 _(
-                    "`NORMAL` or `WARNING`: the call went live. `DEGRADED`: this is a stored result, as old "
-                    "as `Age` says. `REJECTED`: there was none. `CONTROL` never appears."
+                    "`NORMAL` or `WARNING`: the call went live, or was reused. `DEGRADED`: it was blocked, "
+                    "and this is a stored result, as old as `Age` says. `REJECTED`: there was none. "
+                    "`CONTROL` never appears."
                 ),
             ],
             ["`x-l2b-current`", _("Your ratio at the last evaluation, such as `83.25`.")],
@@ -218,6 +244,13 @@ GUIDE = [
 
 # Latest first. Add every change that a partner could notice.
 CHANGELOG = [
+    Section(
+        _("Version 1, with reused searches"),
+        points=[
+            _("A repeated search may be answered from a recent result, with `Age` and `Cache-Status`."),
+            _("A search's `Cache-Control: no-cache` or `max-age` is obeyed."),
+        ],
+    ),
     Section(
         _("Version 1, with searches counted by airline"),
         points=[

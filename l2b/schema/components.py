@@ -33,7 +33,12 @@ HEADERS: dict[str, tuple[Json, str]] = {
     "Allow": (TEXT, "The methods that this path takes."),
     "X-Request-Id": (TEXT, "On a call that was forwarded to a supplier. Quote it when you ask for help."),
     "Idempotent-Replayed": (TEXT | {"enum": ["true"]}, "This is the stored answer to an earlier call."),
-    "Age": ({"type": "integer", "minimum": 0}, "How many seconds old a degraded result is."),
+    "Age": ({"type": "integer", "minimum": 0}, "How many seconds old a degraded or reused result is."),
+    "Cache-Status": (
+        TEXT,
+        "It ends in `l2b; hit` on a reused answer, and in `l2b; fwd=miss; collapsed` on one that shared a "
+        "search in flight.",
+    ),
     "x-l2b-state": (
         TEXT | {"enum": ["NORMAL", "WARNING", "DEGRADED", "REJECTED"]},
         "What happened to this call. `DEGRADED` is an earlier answer, which may be stale; `REJECTED` is "

@@ -13,6 +13,10 @@ IDEMPOTENCY_KEY = (
     "Any text that is unique to this action. For 72 hours a retry with the same key gets the first answer, "
     "even a failure, and nothing is done twice."
 )
+CACHE_CONTROL = (
+    "`no-cache` for a live answer, or `max-age=N` for one at most N seconds old. Neither gets a search past "
+    "control or shedding."
+)
 REST = "The rest of the path, of any number of segments. Leave its slashes unescaped."
 
 
@@ -77,6 +81,8 @@ def _parameters(place: Place) -> Iterator[Json]:
             "schema": TEXT | {"minLength": 1, "maxLength": 128},
             "description": IDEMPOTENCY_KEY,
         }
+    if any(each.reuses for each in endpoints):
+        yield {"name": "Cache-Control", "in": "header", "schema": TEXT, "description": CACHE_CONTROL}
     if overrides := sorted({method for each in endpoints for method in each.method_overrides}):
         yield {
             "name": "X-HTTP-Method-Override",

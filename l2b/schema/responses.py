@@ -39,6 +39,7 @@ class Traits(NamedTuple):
     refusals: frozenset[tuple[int, Error]]
     has_ratio: bool
     blocked_statuses: frozenset[int]  # those of a search that is degraded or rejected
+    reuses: bool
 
     @classmethod
     def of(cls, operations: Sequence[Operation]) -> "Traits":
@@ -57,6 +58,7 @@ class Traits(NamedTuple):
                 if each.may_be_blocked
                 for status in (200, each.endpoint.rejected_http_status)
             ),
+            any(each.endpoint.reuses for each in operations),
         )
 
 
@@ -140,6 +142,8 @@ def _headers(traits: Traits, status: int) -> Json:
         names += BLOCKING_HEADERS
     if Error.L2B_REJECTED in errors and status == 200:
         names.append("Age")
+    if traits.reuses and status < 300:  # the default's too, since an API may answer a search with 201
+        names += ["Age", "Cache-Status"]
     if (status, Error.L2B_REJECTED) in traits.refusals:
         names.append("Retry-After")
     return {name: reference("headers", name) for name in names}

@@ -34,6 +34,7 @@ def description(operation: Operation) -> str:
         f"Needs the scope {_code(endpoint.scope)}.": endpoint.scope,
         _counting(operation): operation.has_ratio,
         "May be shed for an airline's contract.": operation.may_be_blocked,
+        "May be answered from a recent result, which counts no look.": endpoint.reuses,
         f"Spends search allowance{unless}.": operation.spends_allowance,
         "Spends the key's bucket and quota.": operation.spends_quota,
         "Spends no quota, and has a bucket of its own.": endpoint.has_own_bucket,

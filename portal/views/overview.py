@@ -2,11 +2,14 @@
 
 import time
 from dataclasses import replace
+from datetime import date, timedelta
 from typing import Any
 
+from django.db.models import Q, Sum
 from django.utils.translation import gettext_lazy as _
 
 from l2b.bookings import allowances
+from l2b.models.reuse import Kind, ReuseDay
 from l2b.policy import State
 from l2b.usage import Shedding, Usage, open_episodes
 from portal import charts
@@ -21,6 +24,7 @@ from ratelimits.models.plans import PlanMode
 WORST_DIMENSIONS = 5
 MOST_ALERTS = 3
 NEARLY_SPENT_PERCENT = 80
+REUSE_DAYS = 7
 
 
 def _share(used: int | None, allowed: int | None) -> dict[str, Any]:
@@ -47,6 +51,7 @@ class Overview(Page):
             "is_behind": request_redis.is_down,
             "until_midnight": clock.start_of(usage.today + 1) - as_datetime(now),
             "card": self._card(usage),
+            "reuse": self._reuse(clock.date_of(usage.today)),
             "quotas": [
                 quota | {"key": key} | _share(quota["used"], quota["limit"])
                 for key in keys.order_by("pk")
@@ -78,6 +83,21 @@ class Overview(Page):
                 for day, count, bar in zip(usage.window, daily, charts.bars(daily), strict=True)
             ],
         }
+
+    def _reuse(self, today: date) -> dict[str, Any] | None:
+        """None unless it has searched where reuse is on. What is only observed changes no answer."""
+        days = ReuseDay.objects.filter(
+            kind=Kind.ACCOUNT,
+            name=str(self.account.pk),
+            is_observed=False,
+            day__gt=today - timedelta(REUSE_DAYS),
+        )
+        sums = days.aggregate(
+            searches=Sum("answers"), count=Sum("reused"), today=Sum("reused", filter=Q(day=today), default=0)
+        )
+        if not sums["searches"]:
+            return None
+        return sums | {"days": REUSE_DAYS, "percent": round(100 * sums["count"] / sums["searches"], 1)}
 
     def _at_midnight(self, usage: Usage) -> Usage:
         """Without the oldest day, and without the grants that will have expired."""
