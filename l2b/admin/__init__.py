@@ -16,5 +16,6 @@ if apps.is_installed("django.contrib.admin"):
         overrides,
         reports,
         rules,
+        savings,
         statements,
     )

@@ -12,6 +12,7 @@ from l2b.admin.read_only import ReadOnly
 from l2b.audit import staff, tracked
 from l2b.models import Booking
 from l2b.models.audit import AuditEntry
+from l2b.models.reuse import ReusedRoute
 
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 
@@ -21,7 +22,7 @@ class ModelFilter(admin.SimpleListFilter):
     parameter_name = "model"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        logged: list[type[Model]] = [*tracked.installed(), *staff.models(), Booking]
+        logged: list[type[Model]] = [*tracked.installed(), *staff.models(), Booking, ReusedRoute]
         labels = [model._meta.label_lower for model in logged]
         return sorted(((label, _kind(label)) for label in labels), key=lambda choice: choice[1])
 

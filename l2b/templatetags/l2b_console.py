@@ -51,13 +51,20 @@ def figure(number: Any) -> str:
 @register.filter
 def duration(length: timedelta) -> str:
     """In its two largest units, such as 3 h 20 min."""
-    seconds = int(length.total_seconds())
+    left = int(length.total_seconds())
     parts: list[str] = []
     for unit, size in UNITS:
-        count, seconds = divmod(seconds, size)
+        count, left = divmod(left, size)
         if count or parts:
             parts.append(f"{count:,} {unit}" if count else "")
     return " ".join(parts[:2]).strip() or "0 s"
+
+
+@register.filter
+def seconds(length: float | None) -> str:
+    if length is None:
+        return NOTHING
+    return f"{round(length, 1):g} s" if length < 10 else duration(timedelta(seconds=round(length)))
 
 
 @register.filter
@@ -98,7 +105,12 @@ def used(standing: ContractStanding) -> str:
 
 @register.filter
 def fee(standing: ContractStanding, carrier: Carrier) -> str:
-    return NOTHING if standing.fee is None else f"{standing.fee:,.2f} {carrier.contract_currency}"
+    return NOTHING if standing.fee is None else money(standing.fee, carrier.contract_currency)
+
+
+@register.filter
+def money(amount: Decimal, currency: str) -> str:
+    return f"{amount:,.2f} {currency}"
 
 
 @register.filter
