@@ -24,7 +24,7 @@ MOST_CARRIERS = 100
 
 
 @admin.register(ReusedRoute)
-class SavingsAdmin(ReadOnly, admin.ModelAdmin[ReusedRoute]):
+class SavingsAdmin(ReadOnly, admin.ModelAdmin[Any]):
     def get_urls(self) -> list[URLPattern]:
         guarded = self.admin_site.admin_view
         urls = [path("purge/", guarded(self.purge_view), name="l2b_reusedroute_purge")]

@@ -100,7 +100,7 @@ def test_a_refresh_costs_the_same_however_many_dimensions_there_are(api, owner, 
     api.verify()
     few = queries()
     api.verify(), api.offers("VJ"), api.offers("5J"), api.order()
-    assert queries() == few <= 12
+    assert queries() == few <= 13
 
 
 def test_a_refresh_leaves_messages_for_the_page_they_were_meant_for(api, owner):

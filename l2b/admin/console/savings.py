@@ -77,7 +77,7 @@ class RouteSavings:
     @cached_property
     def route(self) -> "Route | None":
         """None for a marked view."""
-        return self.savings.gateway and self.savings.gateway.named(self.stored.name)
+        return self.savings.gateway.named(self.stored.name) if self.savings.gateway else None
 
     @property
     def title(self) -> str:

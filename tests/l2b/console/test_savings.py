@@ -101,9 +101,7 @@ def test_ops_see_what_reuse_would_do_switch_it_on_and_see_what_it_did(
     assert metric("answers", "on") == 0
 
 
-def test_a_price_gives_staleness_and_lifetimes_on_any_operation_or_marked_view(
-    api, clock, admin_client, settings
-):
+def test_a_price_gives_staleness_and_lifetimes_on_any_operation_or_marked_view(api, clock, admin_client):
     shared = {"method": "*", "path": "/search.do/v_2", "when": "body.date", "summary": "Dated"}
     terms = {"search": True, "reuse": "observe", "price": "serial", "departure": "body.date"}
     add_routes(shared | terms | {"market": "body.to"})
@@ -125,7 +123,7 @@ def test_a_price_gives_staleness_and_lifetimes_on_any_operation_or_marked_view(
     AuditEntry.objects.update(at=timezone.now())  # PostgreSQL has its own clock
     assert "has had a price only since 10 Mar" in words(admin_client.get(SAVINGS))
 
-    settings.INSTALLED_APPS = [app for app in settings.INSTALLED_APPS if app != "l2b.gateway"]
+    Route.objects.filter(summary="Dated").delete()  # as for a marked view
     ReuseDay.objects.filter(kind="market").update(name="")
     page = admin_client.get(page_of(name), {"days": 30})
     assert "All others 4 2" in words(page)
