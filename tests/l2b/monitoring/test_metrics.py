@@ -8,7 +8,7 @@ from l2b.models import Booking
 from l2b.site import servers
 from ratelimits.core.redis import request_redis
 from tests.l2b.monitoring.scraping import TOKEN, Scrape
-from tests.support.api import ROOT, configure, statuses
+from tests.support.api import ROOT, add_routes, configure, statuses
 from tests.support.faults import postgres_read_only, postgres_stopped, redis_paused, tables_locked
 from tests.support.gateway import GatewayClient
 
@@ -129,6 +129,7 @@ def test_each_contract_has_gauges_and_no_other_carrier_does(api, clock, scrape):
         "usage_percent": 250,
         "fee": 1.5,
         "enforced": 0,
+        "monthly": 0,
         "beyond_control": 0,
     }
     assert {label for sample in samples for label in sample.labels.values()} == {"VJ", "USD"}
@@ -137,7 +138,8 @@ def test_each_contract_has_gauges_and_no_other_carrier_does(api, clock, scrape):
 @pytest.mark.parametrize("file", ["deploy/alerts.yaml", "docs/monitoring.md"])
 def test_every_metric_that_is_named_exists(api, clock, scrape, file):
     configure('carrier = [{ code = "VJ", contract_limit = 2, contract_price = 0.5 }]')
-    api.offers()
+    add_routes({"path": "/search.do", "reuse": "on", "price": "serial"})
+    api.offers(), api.search()
     clock.evaluate()
     named = set(re.findall(r"\bl2b_[a-z_]+", (ROOT / file).read_text()))
     assert len(named) > 5
