@@ -8,7 +8,7 @@ from l2b.bookings.events import Kind
 from l2b.formats.messages import Reply
 from l2b.gate import payments
 from l2b.gate.values import Ending, Findings, Sale
-from l2b.gateway.explain import looks
+from l2b.gateway.explain import looks, reusing
 from l2b.gateway.explain.dry_runs import DryRun
 from l2b.gateway.explain.quoting import Quoter, refusal_in_words
 
@@ -26,6 +26,8 @@ def of(run: DryRun, quote: Quoter) -> Iterator[str]:
         yield _search(run)
     yield from looks.of(run, sought, quote) if (sought := run.facts.sought) else _action(run, quote)
     yield from _carriers(run, quote)
+    if sought and run.endpoint.is_search:
+        yield from reusing.of(run, sought, quote)
     if not (run.reply and found):
         yield "Give the response too, to see what it changes."
         return

@@ -35,6 +35,7 @@ class DryRun:
     credentials: list[str] = field(default_factory=list)
     facts: Facts = field(default_factory=lambda: UNREAD)
     subject: Subject = field(default_factory=Subject)
+    idempotency_key: str = ""
     findings: Findings | None = None
     refusal: Refusal | None = None
     is_charged: bool = False
@@ -79,7 +80,7 @@ def _admit(run: DryRun) -> None:
         run.endpoint = operations.fitting(run.endpoint, request, body)
     run.facts = facts.read(run.endpoint, request, body, is_sandbox=False)
     if run.endpoint.honours_key:
-        claims.key_of(request.meta, required=run.endpoint.requires_key)
+        run.idempotency_key = claims.key_of(request.meta, required=run.endpoint.requires_key)
     call = Call(request, run.endpoint, caller=NO_ONE, nonce=None, meter=NO_ONE, started=0)
     run.subject = carriers.follow(call, run.facts, replies={})
 

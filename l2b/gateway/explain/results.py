@@ -89,7 +89,7 @@ class Results:
             return "the response has no such field, or one of another type"
         if _is_a_condition(name):
             return _truth([response.says(expression)])
-        if name == "learn" or (name == "response_carrier" and self.run.endpoint.counts_looks):
+        if name in ("learn", "price") or (name == "response_carrier" and self.run.endpoint.counts_looks):
             return self.quote.each(response.find_all(expression)) or "nothing"
         return "nothing" if (found := response.find(expression)) is None else self.quote(found)
 

@@ -251,6 +251,25 @@ def test_it_says_what_a_search_or_a_poll_counts(explain, body, response, said):
     assert said in explain(post("/acme/flights", body), response)
 
 
+def test_it_says_whether_a_search_would_be_reused(explain):
+    def said(response=None, *headers, day="2027-05-01"):
+        return explain(post("/acme/flights", {"day": day}, *headers), response)
+
+    route, fares = Route.objects.filter(path="/acme/flights"), '{"offers": [{"airline": "VJ", "fare": 9}]}'
+    assert "not reused, since `reuse` is off" in said()
+    route.update(reuse="observe", price="offers[*].fare", departure="body.day")
+    assert 'learned lifetime of at most 900 s.\n  Its departure date is "2027-05-01".' in said()
+    assert '"01/05/2027", is ignored' in said(day="01/05/2027")
+    assert "It asks for a live answer." in said(None, "Cache-Control: no-cache")
+    assert "from being kept.\n  `price` finds 1 to compare" in said(fares)
+    assert "may be unfinished.\n  `price` finds nothing though there are offers" in said(OFFERS)
+    assert "cannot be kept: it sets a cookie" in said(f"HTTP/2 200\nSet-Cookie: a=b\n\n{fares}")
+    route.update(reuse="on", price="offers[*].[cost]")
+    assert all(each in said(fares) for each in ("Reuse is on", "`price` finds only nulls"))
+    route.update(single_use=True)
+    assert "is single use" in said(fares)
+
+
 def test_a_search_that_finds_no_carrier_is_not_said_to_be_judged(explain):
     assert "The route finds no carrier." in explain(post("/acme/soap", "<ShopRQ/>"))
 
