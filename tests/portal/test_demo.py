@@ -7,7 +7,7 @@ from django.contrib.auth import get_user_model
 
 from l2b.models import Dimension
 from l2b.models.carriers import CarrierRatio
-from l2b.site.demo import PARTNER_LOGIN, Demo, airline, seed
+from l2b.site.demo import PARTNER_LOGIN, Demo, airline, seed, traffic
 from ratelimits.core import config_cache
 from tests.support.api import Api, l2b_headers
 from webhooks.models import Channel
@@ -44,7 +44,10 @@ def test_the_demos_robot_is_shed_inside_the_contract_and_its_booking_partner_is_
         for _ in range(8):
             for day in range(50):
                 clock.advance(1)
-                reasons.add(robot.search(fromCity="KUL", fromDate=day).get("x-l2b-reason"))
+                trip = {"fromCity": "KUL", "fromDate": day}
+                answer = robot.post("/search.do", trip, headers=traffic.Robot.headers)
+                assert "hit" not in answer.get("cache-status", "")
+                reasons.add(answer.get("x-l2b-reason"))
             assert l2b_headers(booker.search(fromCity="KUL"))[0] == "NORMAL"
             clock.evaluate()
             assert CarrierRatio.objects.get(carrier__code=airline.CARRIER).standing.tone == "WARNING"

@@ -44,6 +44,7 @@ class Demo:
         for caller in (
             *(traffic.Checker(self.url, self.keys[each.code, "live"], each) for each in seed.PARTNERS),
             traffic.Booker(self.url, self.keys[airline.BOOKER, "live"]),
+            traffic.Shopper(self.url, self.keys[airline.BOOKER, "live"]),
             traffic.Robot(self.url, self.keys[airline.ROBOT, "live"]),
         ):
             threading.Thread(target=caller.run, args=[self._stopping], daemon=True).start()
@@ -68,13 +69,21 @@ class Demo:
             "",
             f"Within a minute, on {airline.CARRIER}, whose contract is enforced and stays below 100%",
             *(f"  {code:<12}{story}" for code, story in airline.STORIES.items()),
+            "",
+            "Within two minutes, on searches from MNL",
+            f"  {airline.BOOKER:<12}has most of its repeats reused: longest to SIN, whose fares stay put, "
+            "and least to CEB",
             *(["", f"Mail, such as their notices, lands in {self.mail_folder}"] if self.mail_folder else []),
             "",
             "Try",
             self._curl(seed.PARTNERS[0].code, "getOffers.do", offers),
             "",
-            "Search as the robot",
-            self._curl(airline.ROBOT, "search.do", '{"fromCity": "KUL", "toCity": "SIN"}'),
+            "Search twice, and see Cache-Status and Age",
+            self._curl(airline.BOOKER, "search.do", '{"fromCity": "MNL", "toCity": "SIN"}'),
+            "",
+            "Search as the robot, which takes only live answers",
+            self._curl(airline.ROBOT, "search.do", '{"fromCity": "KUL", "toCity": "SIN"}')
+            + "".join(f" -H '{name}: {value}'" for name, value in traffic.Robot.headers.items()),
         ]
         return "\n".join(lines)
 

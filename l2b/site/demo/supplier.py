@@ -2,6 +2,8 @@
 
 import secrets
 import threading
+import time
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -9,13 +11,16 @@ import orjson
 
 FLIGHTS = {"VJ": ("VJ120", 58), "5J": ("5J752", 74), "AK": ("AK701", 41)}
 HUBS = {"SGN": ["VJ"], "MNL": ["5J"], "KUL": ["AK"]}  # from any other city, all fly
+# By destination, the seconds that a fare lasts. Others never change.
+FARE_SECONDS = {"CEB": 20, "DVO": 120}
 
 
 def answer(path: str, request: dict[str, Any]) -> dict[str, Any]:
     """It keeps no state: each token starts with its carrier's code."""
     if path == "/search.do":
         flying, wanted = HUBS.get(request.get("fromCity", ""), FLIGHTS), request.get("airlines") or FLIGHTS
-        return {"routings": [_routing(carrier) for carrier in flying if carrier in wanted]}
+        rise = _rise(request)
+        return {"routings": [_routing(carrier, rise) for carrier in flying if carrier in wanted]}
     if path == "/getOffers.do":
         carrier = request["outboundSegments"][0]["carrier"]
         journey = {"segments": _routing(carrier)["fromSegments"]}
@@ -29,10 +34,18 @@ def answer(path: str, request: dict[str, Any]) -> dict[str, Any]:
     return {"orderNo": request["orderNo"], "airlines": [request["orderNo"][:2]]}
 
 
-def _routing(carrier: str) -> dict[str, Any]:
+def _rise(search: dict[str, Any]) -> int:
+    """Each day's fare moves at moments of its own."""
+    if not (seconds := FARE_SECONDS.get(search.get("toCity", ""))):
+        return 0
+    offset = zlib.crc32(str(search.get("fromDate")).encode())
+    return int((time.time() + offset) // seconds) % 30
+
+
+def _routing(carrier: str, rise: int = 0) -> dict[str, Any]:
     flight, price = FLIGHTS[carrier]
     segments = [{"carrier": carrier, "flightNumber": flight}]
-    return {"routingIdentifier": _token(carrier), "adultPrice": price, "fromSegments": segments}
+    return {"routingIdentifier": _token(carrier), "adultPrice": price + rise, "fromSegments": segments}
 
 
 def _token(carrier: str) -> str:

@@ -1,10 +1,11 @@
 """The demo's partners, calling L2B over HTTP as real ones would."""
 
+import random
 import threading
 from contextlib import suppress
 from datetime import timedelta
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 from django.utils import timezone
 from pyreqwest.client import SyncClientBuilder
@@ -17,14 +18,17 @@ VERIFIES_PER_SEARCH = 8
 # The ratio in the headers is the last evaluation's, so an order takes a while to show.
 VERIFIES_BETWEEN_ORDERS = 16
 DAYS_ON_SALE = 330
+POPULAR_CITIES, POPULAR_DAYS = ("CEB", "DVO", "SIN"), (30, 31)
+POPULAR_SEARCHES_PER_ORDER = 100
 
 
 class Partner:
     pause_seconds = 0.5
+    headers: ClassVar[dict[str, str]] = {}
 
     def __init__(self, url: str, key: str) -> None:
         builder = SyncClientBuilder().base_url(f"{url}/").no_proxy().timeout(timedelta(seconds=5))
-        self._client = builder.default_headers({"Authorization": f"Bearer {key}"}).build()
+        self._client = builder.default_headers({"Authorization": f"Bearer {key}"} | self.headers).build()
 
     def run(self, stopping: threading.Event) -> None:
         for turn in count():
@@ -79,8 +83,22 @@ class Booker(Partner):
             self.book(self.verify(routing)[0])
 
 
-class Robot(Partner):
+class Shopper(Partner):
+    """Its travellers want the same few trips, so most of its searches are repeats."""
+
     pause_seconds = 0.2
+
+    def take_turn(self, turn: int) -> None:
+        routing = self.search("MNL", random.choice(POPULAR_CITIES), random.choice(POPULAR_DAYS))
+        if (turn + 1) % POPULAR_SEARCHES_PER_ORDER == 0:
+            self.book(self.verify(routing)[0])
+
+
+class Robot(Partner):
+    """It takes only live answers, so each of its searches is a look."""
+
+    pause_seconds = 0.2
+    headers: ClassVar[dict[str, str]] = {"Cache-Control": "no-cache"}
 
     def take_turn(self, turn: int) -> None:
         self.search("KUL", "SIN", turn)

@@ -88,6 +88,7 @@ def test_the_demo_shows_all_three_states_and_its_curl_line_works(new_site):
     assert site.partner(secret).request("POST", path, curl[-1]).json()["status"] == 0
     partners = [site.partner(secret) for secret in re.findall(r"live +(dt_live_\w+)", site.output)]
     eventually(lambda: [partner.state() for partner in partners] == ["NORMAL", "WARNING", "CONTROL"], 120)
+    eventually(lambda: "hit" in partners[0].search(fromCity="MNL").headers.get("Cache-Status", ""))
 
 
 def test_the_demo_stays_out_of_a_real_database(configured, site):
