@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import redis
@@ -18,6 +18,7 @@ from ratelimits.models.idempotency import IdempotencyRecord
 from tests.support.faults import postgres_paused, postgres_read_only, tables_locked
 from tests.support.site import Partner, eventually, free_port
 
+SEEDS = os.environ.get("CHAOS_SEEDS", "").split()
 EVALUATION_SECONDS = 1
 FAULTS = (
     "kill_redis",
@@ -69,6 +70,12 @@ class Deployment:
         eventually(lambda: all(map(is_healthy, self.ports)), seconds=90)
         eventually(lambda: not self.client.exists(redis_keys.LEDGER_BACKLOG), seconds=90)
 
+    @contextmanager
+    def redis_limited_to(self, size):
+        self.client.config_set("maxmemory", size)
+        yield
+        self.client.config_set("maxmemory", 0)
+
     def kill_redis(self, seconds):
         self.redis.kill()
         self._start_redis_after(seconds)
@@ -108,9 +115,8 @@ class Deployment:
             time.sleep(seconds + 3)
 
     def fill_redis(self, seconds):
-        self.client.config_set("maxmemory", self.client.info("memory")["used_memory"] // 2)
-        time.sleep(seconds + 1)
-        self.client.config_set("maxmemory", 0)
+        with self.redis_limited_to(self.client.info("memory")["used_memory"] // 2):
+            time.sleep(seconds + 1)
 
     def empty_redis_without_postgres(self, seconds):
         """Once there are bookings in it to lose."""

@@ -1,7 +1,6 @@
 """Faults on real processes under load. `make chaos` runs more seeds, each with every fault."""
 
 import json
-import os
 import random
 import time
 from contextlib import ExitStack
@@ -14,14 +13,13 @@ from l2b.site import servers
 from l2b.site.data import DataFolder
 from l2b.site.processes import Supervisor
 from l2b.transfer import config
-from tests.chaos.deployment import EVALUATION_SECONDS, FAULTS, Deployment
+from tests.chaos.deployment import EVALUATION_SECONDS, FAULTS, SEEDS, Deployment
 from tests.chaos.traffic import VERIFIES_PER_ORDER, Honest, Keyless, Restless, Supplier
 from tests.support.api import Api
 from tests.support.site import eventually
 from tests.support.upstream import Reply, Upstream
 from webhooks.models import Delivery
 
-SEEDS = os.environ.get("CHAOS_SEEDS", "").split()
 CLIENTS = ("HONEST", "RESTLESS", "KEYLESS")
 SHORT_RUN = ["kill_web", "empty_redis_without_postgres", "restart_postgres", "kill_workers"]
 # Counts wait in a web worker's memory for at most this long.
