@@ -3,7 +3,7 @@ VENV ?= .venv
 # Each has its own servers, and spends much of its time waiting for them.
 PROCESSES ?= 3
 SEEDS ?= 1 2 3 4 5 6 7 8 9 10
-BENCHMARKS ?= embedded gateway routes looks contracts airline isolation evaluation notices features jobs sizing admin_pages
+BENCHMARKS ?= embedded gateway routes looks contracts airline lifetimes staleness reuse isolation evaluation notices features jobs sizing admin_pages
 BIN := $(VENV)/bin
 
 .PHONY: demo test chaos bench lint install constraints

@@ -2,10 +2,6 @@
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections import Counter
@@ -13,11 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
-from pathlib import Path
 
-from harness import free_port, table
+from harness import table
+from whole_site import whole_site
 
-L2B = Path(sys.executable).with_name("l2b")
 LIMIT = 20
 # Searches a second, and how many it makes for each order.
 PARTNERS = {"GOOD": (10, 8), "ROBOT": (60, None)}
@@ -79,38 +74,19 @@ def trade(port, key, rate, searches_per_order, named, seconds):
 
 def run(airline_port, period, names_carrier, seconds):
     Airline.calls.clear()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        port, file = free_port(), Path(folder, "l2b.toml")
-        environment = os.environ | {"L2B_DATA": f"{folder}/data", "L2B_EVALUATION_SECONDS": "1"}
-
-        def output(*command):
-            return subprocess.check_output(command, env=environment, text=True).strip()
-
-        with subprocess.Popen(
-            [L2B, "up", "--port", str(port)], env=environment, stdout=subprocess.PIPE
-        ) as site:
-            try:
-                next(line for line in site.stdout if b"L2B is up" in line)
-                file.write_text(CONFIGURATION.format(limit=LIMIT, period=period))
-                output(L2B, "apply", file)
-                url = f"http://127.0.0.1:{airline_port}"
-                output(L2B, "apply", "--preset", "atlas", "--upstream", url, "--identity", "header")
-                keys = {name: output(L2B, "key", name, "--env", "live") for name in PARTNERS}
-                named, usages = {"airlines": ["VJ"]} if names_carrier else {}, []
-                with ThreadPoolExecutor() as pool:
-                    trades = [
-                        pool.submit(trade, port, keys[name], *PARTNERS[name], named, seconds) for name in keys
-                    ]
-                    while not trades[0].done():
-                        time.sleep(1)
-                        usages.append(Airline.usage())
-                time.sleep(3)
-                manage = Path(__file__).parents[1] / "manage.py"
-                shown = int(output(sys.executable, manage, "shell", "-v0", "-c", CONSOLE))
-            finally:
-                site.terminate()
-                site.communicate()
+    with whole_site(1) as site:
+        site.apply(CONFIGURATION.format(limit=LIMIT, period=period), f"http://127.0.0.1:{airline_port}")
+        keys = {name: site.l2b("key", name, "--env", "live") for name in PARTNERS}
+        named, usages = {"airlines": ["VJ"]} if names_carrier else {}, []
+        with ThreadPoolExecutor() as pool:
+            trades = [
+                pool.submit(trade, site.port, keys[name], *PARTNERS[name], named, seconds) for name in keys
+            ]
+            while not trades[0].done():
+                time.sleep(1)
+                usages.append(Airline.usage())
+        time.sleep(3)
+        shown = int(site.python(CONSOLE))
     settled, (good, robot) = usages[len(usages) // 2 :], (each.result() for each in trades)
     counts = Airline.calls.count("/search.do"), shown, good.total() - good[200], robot.total() - robot[200]
     percents = (f"{each:.1%}" for each in (Airline.usage(), min(settled), max(settled)))

@@ -88,7 +88,7 @@ class Front:
             | {"rule": [{"limit": 10**7, "base_orders": 100, "mode": "enforce"}]}
         )
         (search,) = (route for route in presets.routes("atlas") if route["path"] == "/search.do")
-        unread = dict.fromkeys(("carrier", "market", "response_carrier"), "")
+        unread = dict.fromkeys(("carrier", "market", "response_carrier", "departure"), "") | {"reuse": "off"}
         config.apply({"route": [search | unread | {"path": UNCOUNTED, "upstream": "atlas"}]})
 
     def reply(self, name, body, is_gzipped=True):
