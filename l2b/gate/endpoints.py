@@ -86,6 +86,7 @@ class Endpoint:
         self.token_seconds: int = settings.token_seconds
         self._ignore_fields = frozenset(settings.ignore_fields)
         self.degraded_seconds: int = settings.degraded_seconds
+        self.is_single_use: bool = settings.single_use
         self.reuses = settings.reuse == "on" and not settings.single_use
         self.observes = settings.reuse == "observe" and not settings.single_use
         self.price = compiled(settings.price) if self.reuses or self.observes else None

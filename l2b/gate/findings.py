@@ -7,13 +7,14 @@ from typing import Any
 
 from l2b.formats.documents import as_text
 from l2b.formats.messages import Reply, Request
-from l2b.formats.responses import ResponseBody, body_of
+from l2b.formats.responses import ResponseBody, body_of, inflated_size
 from l2b.gate import sales
 from l2b.gate.carriers import Codes
 from l2b.gate.endpoints import Endpoint
 from l2b.gate.values import Admitted, Call, Facts, Findings, Subject
 
 LONGEST_LOGIN_SECONDS = 31 * 24 * 3600
+LARGEST_EMPTY_RESULT = 4096  # bytes
 
 
 @dataclass(slots=True)
@@ -76,13 +77,8 @@ def read(asked: Asked, reply: Reply) -> Findings:
         if endpoint.search_id and body.essentials is not None:
             found.search_id = as_text(endpoint.search_id.search({"response": body.essentials}))
         found.is_readable = body.essentials is not None
-        # Offers with no price mean a wrong expression, by which nothing would ever seem to change.
-        if (
-            endpoint.price
-            and found.is_readable
-            and ((prices := body.find_all(endpoint.price)) or not found.offered)
-        ):
-            found.price = zlib.crc32(ascii(prices).encode())
+        if endpoint.price and found.is_readable:
+            found.price = _price(body.find_all(endpoint.price), reply, found)
     return found
 
 
@@ -123,6 +119,18 @@ def _offered(endpoint: Endpoint, reply: Reply, body: ResponseBody, codes: Codes)
     if reply.carriers is not None or endpoint.response_carrier is None:
         return codes.all_known([reply.carriers])
     return None if body.essentials is None else codes.all_known(body.find_all(endpoint.response_carrier))
+
+
+def _price(prices: list[Any], reply: Reply, found: Findings) -> int | None:
+    """None where the expression seems wrong, as nothing would ever appear to change by it."""
+    is_empty = not (prices or found.offered) and inflated_size(reply) <= LARGEST_EMPTY_RESULT
+    return zlib.crc32(ascii(prices).encode()) if is_empty or _has_a_value(prices) else None
+
+
+def _has_a_value(found: Any) -> bool:
+    if type(found) is list or type(found) is dict:
+        return any(map(_has_a_value, found.values() if type(found) is dict else found))
+    return found is not None
 
 
 def _tokens(asked: Asked, found: list[Any], default_carrier: str, codes: Codes) -> dict[str, str]:

@@ -158,7 +158,9 @@ class Live:
                 commands["landed"] = flights.release(names[0])
             replies = (yield Redis(commands)) if commands else {}
             if ending.went_live:
-                self.repeat.note_live(result, "no room" if replies.get("kept") == 0 else obstacle)
+                self.repeat.note_live(
+                    result, "no room" if replies.get("kept") == results.NO_ROOM else obstacle
+                )
         finally:
             self.abandon()
 

@@ -8,7 +8,7 @@
 --       'put', name, head, body, holder, the holder's most, weight, seconds to keep it, when its call began
 --       'drop', names
 --       'sweep'
--- Returns for put, 1 if it was kept; otherwise, 1 if there is more to drop
+-- Returns for put, 1 if it was kept, 0 if it has no room, -1 if it is purged; otherwise, 1 if there is more to drop
 -- A place is a holder (16 bytes), a serial (12), an expiry time (10), a name (20) and a weight.
 
 local heads, bodies, places, loads = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
@@ -51,7 +51,7 @@ end
 local was_empty, is_kept = load == 0, false
 if operation == 'put' then
   local name, holder, most, weight = ARGV[5], ARGV[8], tonumber(ARGV[9]), tonumber(ARGV[10])
-  if tonumber(ARGV[12]) < (tonumber(redis.call('GET', KEYS[5])) or 0) then return 0 end
+  if tonumber(ARGV[12]) < (tonumber(redis.call('GET', KEYS[5])) or 0) then return -1 end
   drop(redis.call('HGET', heads, name .. '#'))
   trim(holder, most - weight)
   was_empty, is_kept = load == 0, weight <= math.min(most, budget)

@@ -84,6 +84,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "reused route",
+                "verbose_name_plural": "savings",
                 "default_permissions": ["view"],
             },
         ),

@@ -31,6 +31,7 @@ class ReusedRoute(models.Model):
 
     class Meta:
         verbose_name = "reused route"
+        verbose_name_plural = "savings"
         default_permissions = ["view"]
 
     def __str__(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from http import HTTPMethod
 from typing import Any
 
 import msgspec
@@ -15,6 +16,8 @@ CHANGE, FIND = Script.load("l2b", "results"), Script.load("l2b", "find_results")
 NAME_BYTES, TIME_BYTES = 20, 17
 OVERHEAD_BYTES = 600  # what Redis spends on keeping one
 LONGEST_CALL_SECONDS = 4000
+METHODS = frozenset(HTTPMethod.__members__)
+NO_ROOM = 0
 
 
 class Result(msgspec.Struct, frozen=True, array_like=True):
@@ -61,7 +64,7 @@ class Store:
     def put(
         self, name: bytes, result: Result, body: bytes | int, account_id: int, began: float, seconds: float
     ) -> Command:
-        """A store without bodies is given the size. The reply is 1 if it was kept."""
+        """A store without bodies is given the size. The reply may be `NO_ROOM`."""
         head = b"%017.6f%b" % (result.made_at, msgspec.json.encode(result))
         size, kept = (body, b"") if isinstance(body, int) else (len(body), result.id.encode() + body)
         weight = len(head) + OVERHEAD_BYTES + size
@@ -118,4 +121,5 @@ def purge(now: float, *, route: str = "", carrier: str = "", market: str = "") -
 
 
 def route_name(method: str, path: str, operation_id: str) -> str:
-    return f"{method} {path}{operation_id}"
+    """A marked function takes any method, even one that a partner has made up."""
+    return f"{method if method in METHODS else '*'} {path}{operation_id}"

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from l2b.formats.messages import Reply
 from l2b.formats.responses import body_of
@@ -28,7 +27,7 @@ def of(run: DryRun, sought: Sought, quote: Quoter) -> Iterator[str]:
     endpoint = run.endpoint
     if sought.is_poll:
         return
-    if endpoint._settings.single_use:
+    if endpoint.is_single_use:
         yield "Its result is single use, so it is never reused, merged or degraded to."
     elif not (endpoint.reuses or endpoint.observes):
         yield "Its result is not reused, since `reuse` is off."
@@ -88,13 +87,5 @@ def _price(endpoint: Endpoint, reply: Reply, found: Findings) -> Iterator[str]:
         yield "`price` finds nothing though there are offers, so no lifetime is learned from it."
     elif not prices:
         yield "`price` finds nothing, which is taken for an empty result."
-    elif not _has_a_value(prices):
-        yield "`price` finds only nulls, so it would not show a change of price. Check its fields."
     else:
         yield f"`price` finds {len(prices):,} to compare with the next live answer's."
-
-
-def _has_a_value(found: Any) -> bool:
-    if isinstance(found, list | dict):
-        return any(map(_has_a_value, found.values() if isinstance(found, dict) else found))
-    return found is not None

@@ -279,3 +279,27 @@ class TestContracts:
         for _ in range(2):
             assert self.standing(clock)[:2] == (3, 2)
             clock.advance(8 * DAY)
+
+
+MARKETING = (
+    "<DataLists><FlightSegmentList><FlightSegment><MarketingCarrier><AirlineID>VJ</AirlineID>"
+    "</MarketingCarrier></FlightSegment></FlightSegmentList></DataLists>"
+)
+
+
+def test_an_ndc_offer_that_no_airline_owns_counts_on_its_validating_or_marketing_carrier(
+    api, upstream, clock
+):
+    mount("ndc", upstream.url)
+    for ndc, offer, rest in [
+        (V21, V21.offer("1", "1A", inside="<ValidatingCarrierCode>VJ</ValidatingCarrierCode>"), ""),
+        (V17, V17.offer("1", "VJC"), MARKETING),
+        (V17, '<Offer OfferID="1"><ValidatingCarrier>VJ</ValidatingCarrier></Offer>', ""),
+        (V21, V21.offer("1", " VJ "), ""),
+        (V17, V17.offer("1", "5J"), MARKETING),
+    ]:
+        upstream.reply = xml_reply(
+            ndc.response("AirShopping", f"<OffersGroup><Of>{offer}</Of></OffersGroup>{rest}")
+        )
+        api.http.post("/ndc", ndc.request("AirShopping"), content_type="text/xml")
+    assert counted(clock) == {"VJ": 4, "5J": 1}

@@ -51,7 +51,7 @@ def test_on_saves_what_observe_forecast_and_only_where_prices_last(api, airline,
     assert route.lifetime("SGN", band).at_most > 10 * route.lifetime("HAN", band).at_most
 
 
-@pytest.mark.parametrize("price", ["offers[*].price", "offers[*].no_such_field"])
+@pytest.mark.parametrize("price", ["offers[*].price", "offers[*].no_such_field", "offers[*].[cost]"])
 def test_it_starts_cautious_and_stays_so_if_it_finds_no_price(api, clock, price):
     set_route(price=price)
     serial(api)
