@@ -265,7 +265,7 @@ def test_it_says_whether_a_search_would_be_reused(explain):
     assert "may be unfinished.\n  `price` finds nothing though there are offers" in said(OFFERS)
     assert "cannot be kept: it sets a cookie" in said(f"HTTP/2 200\nSet-Cookie: a=b\n\n{fares}")
     route.update(reuse="on", price="offers[*].[cost]")
-    assert all(each in said(fares) for each in ("Reuse is on", "`price` finds only nulls"))
+    assert all(each in said(fares) for each in ("Reuse is on", "`price` finds nothing though"))
     route.update(single_use=True)
     assert "is single use" in said(fares)
 
