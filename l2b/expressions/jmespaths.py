@@ -1,8 +1,9 @@
 """JMESPath, with a quick way through the shapes that routes really use."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import jmespath
@@ -13,6 +14,7 @@ from jmespath.visitor import TreeInterpreter
 from l2b.expressions.base import WHOLE, Expression, Shape, fault, merged
 
 Node = Any  # the library's syntax tree, made of dicts
+Find = Callable[[Any], Any]
 
 WHOLE_DOCUMENT = "@"
 
@@ -148,7 +150,7 @@ def _alternatives(node: Node) -> list[Node]:
     return [each for child in node["children"] for each in _alternatives(child)]
 
 
-def _compile(node: Node) -> Callable[[Any], Any]:
+def _compile(node: Node) -> Find:
     """The shapes that routes really use run ten times faster than in the library, which does the rest."""
     kind, children = node["type"], node["children"]
     if steps := _plain_path(node):
@@ -167,13 +169,38 @@ def _compile(node: Node) -> Callable[[Any], Any]:
         first, then = map(_compile, children)
         return lambda value: then(first(value))
     if kind == "projection":
-        return partial(_project, *map(_compile, children))
+        return partial(_project, _compile(children[0]), _compile(children[1]), _in_columns(children[1]))
     return partial(_interpret, node)
 
 
-def _project(find_items: Callable[[Any], Any], find: Callable[[Any], Any], value: Any) -> Any:
+def _project(find_items: Find, find: Find, find_in_all: Find | None, value: Any) -> Any:
     items = find_items(value)
-    return [found for found in map(find, items) if found is not None] if type(items) is list else None
+    if type(items) is not list:
+        return None
+    try:
+        found = find_in_all(items) if find_in_all else list(map(find, items))
+    except (TypeError, IndexError):  # some item has another shape
+        found = list(map(find, items))
+    return [each for each in found if each is not None] if None in found else found
+
+
+def _in_columns(node: Node) -> Find | None:
+    """For a plain path or a list of them, a way through like offers that runs no Python for each."""
+    if steps := _plain_path(node):
+        return lambda items: list(_column(steps, items))
+    if node["type"] != "multi_select_list":
+        return None
+    paths = [path for child in node["children"] if (path := _plain_path(child))]
+    if len(paths) < len(node["children"]):
+        return None
+    return lambda items: list(map(list, zip(*[_column(path, items) for path in paths], strict=True)))
+
+
+def _column(steps: list[str | int], values: Iterable[Any]) -> Iterable[Any]:
+    for step in steps:
+        take: Any = dict.get if type(step) is str else list.__getitem__
+        values = map(take, values, repeat(step))
+    return values
 
 
 def _interpret(tree: Node, document: Any) -> Any:

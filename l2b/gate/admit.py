@@ -64,7 +64,7 @@ def admit(call: Call, held: list[Hold]) -> Steps[Admitted]:
         expected = searches.expected(call, found.sought)
         lookups |= searches.lookups(call, expected)
         if endpoint.reuses and found.is_search and not (refusal or key):
-            names = yield from keeping.names_of(call, found.body, may_pool=True)
+            names = yield from keeping.names_of(call, found.body, for_reuse=True)
             lookups["results"] = results.kept.find(
                 names, keeping.route_of(call), found.sought.market, call.started
             )

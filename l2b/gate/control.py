@@ -20,7 +20,7 @@ def control(call: Call, admitted: Admitted) -> Steps[Ending | None]:
     endpoint, subject = call.endpoint, admitted.subject
     if endpoint.commits or not subject.is_controlled:
         return None
-    names = admitted.names or (yield from keeping.names_of(call, admitted.facts.body, may_pool=False))
+    names = admitted.names or (yield from keeping.names_of(call, admitted.facts.body, for_reuse=False))
     replies = yield Redis({"heads": results.kept.heads(names)})
     if not replies:
         return None

@@ -1,5 +1,6 @@
 """What a response says: whether the call succeeded, its carrier and its tokens. Like facts, it is pure."""
 
+import marshal
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -124,7 +125,8 @@ def _offered(endpoint: Endpoint, reply: Reply, body: ResponseBody, codes: Codes)
 def _price(prices: list[Any], reply: Reply, found: Findings) -> int | None:
     """None where the expression seems wrong, as nothing would ever appear to change by it."""
     is_empty = not (prices or found.offered) and inflated_size(reply) <= LARGEST_EMPTY_RESULT
-    return zlib.crc32(ascii(prices).encode()) if is_empty or _has_a_value(prices) else None
+    # From version 3 on, equal values may be written differently.
+    return zlib.crc32(marshal.dumps(prices, 2)) if is_empty or _has_a_value(prices) else None
 
 
 def _has_a_value(found: Any) -> bool:

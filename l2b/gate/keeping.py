@@ -35,9 +35,9 @@ class Found(NamedTuple):
     ages: float = 0  # at which it has been asked for, this call included
 
 
-def names_of(call: Call, body: RequestBody, may_pool: bool) -> Steps[list[bytes]]:
+def names_of(call: Call, body: RequestBody, for_reuse: bool) -> Steps[list[bytes]]:
     naming = call.endpoint.naming.names
-    return computed(body.is_heavy, naming, call.request, body, call.caller, may_pool)
+    return computed(body.is_heavy, naming, call.request, body, call.caller, for_reuse)
 
 
 def route_of(call: Call) -> str:
@@ -103,7 +103,7 @@ def put(call: Call, wanted: Sequence[bytes], result: Result, reply: Reply, is_pr
 def keep_to_degrade(call: Call, admitted: Admitted, ending: Ending, now: float) -> Steps[None]:
     permission = directives.permission_in(ending.reply.headers)
     if not obstacle(admitted, ending, permission):
-        wanted = yield from names_of(call, admitted.facts.body, may_pool=False)
+        wanted = yield from names_of(call, admitted.facts.body, for_reuse=False)
         result = result_of(call, admitted, ending, permission, now)
         yield Redis({"result": put(call, wanted, result, ending.reply, is_private=True)})
 

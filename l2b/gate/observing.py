@@ -35,7 +35,7 @@ def note(call: Call, admitted: Admitted, ending: Ending, now: float) -> Steps[No
     if sought is None or call.caller.is_sandbox or admitted.idempotency_key:
         return
     if body.is_heavy:
-        admitted.names = yield from keeping.names_of(call, body, may_pool=True)
+        admitted.names = yield from keeping.names_of(call, body, for_reuse=True)
         body.raw = b""  # thousands of calls may wait here
     light = Reply(reply.status, reply.headers, reply.body and b"", carriers=reply.carriers)
     ending = Ending(light, ending.outcome, ending.findings)

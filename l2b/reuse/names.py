@@ -1,7 +1,7 @@
 """The name under which a result is kept. Two calls share one only if they would get the same answer."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -28,6 +28,7 @@ SELDOM_MATTER = re.compile(
     r"|FORWARDED|X_FORWARDED_(FOR|PORT)|X_REAL_IP|TRUE_CLIENT_IP|CF_CONNECTING_IP|VIA)"
 )
 PLAIN_CONNECTIONS = ("", "keep-alive", "close")
+MOST_REMEMBERED, LARGEST_REMEMBERED = 2000, 2048  # requests on a route, and bytes
 
 
 class Naming:
@@ -44,20 +45,38 @@ class Naming:
         self._ignored = frozenset(map(header_key, ignored))
         self._credentials = ("HTTP_AUTHORIZATION", "HTTP_X_ATLAS_CLIENT_ID", *map(header_key, credentials))
         self._is_a_view = identity in ("view", "host")
+        self._read_for_sameness = ("QUERY_STRING", "CONTENT_TYPE", *sameness.headers)
+        self._recent: dict[Hashable, list[bytes]] = {}
         self._matters = lru_cache(maxsize=256)(self._always_matters)
 
-    def names(self, request: Request, body: RequestBody, caller: Caller, may_pool: bool) -> list[bytes]:
+    def names(self, request: Request, body: RequestBody, caller: Caller, for_reuse: bool) -> list[bytes]:
         """The pool's, if it has one, and then the account's own."""
         meta, matters = request.meta, self._matters
         headers = sorted([pair for pair in meta.items() if matters(pair[0])])
         about = [self._version, caller.environment, caller.reuse_pool, headers, self._who(meta, caller)]
         if (connection := meta.get("HTTP_CONNECTION", "").lower()) not in PLAIN_CONNECTIONS:
             about.append(connection)  # the headers that it names are not passed on
-        whole = orjson.dumps(about) + fingerprints.form_of(request, body, self._sameness)
-        if may_pool and caller.reuse_pool:
+        prefix, is_pooled = orjson.dumps(about), for_reuse and bool(caller.reuse_pool)
+        size = len(body.raw) + len(prefix) + len(request.path) + len(meta.get("QUERY_STRING", ""))
+        if not for_reuse or size > LARGEST_REMEMBERED or body.is_heavy:
+            return self._digests(prefix, request, body, caller.account_id, is_pooled)
+        # Most repeats are the same to the byte, and need not be parsed again.
+        read = tuple(map(meta.get, self._read_for_sameness))
+        as_sent = prefix, request.method, request.path, read, body.raw, caller.account_id, is_pooled
+        if (names := self._recent.get(as_sent)) is None:
+            if len(self._recent) >= MOST_REMEMBERED:
+                self._recent.clear()
+            names = self._recent[as_sent] = self._digests(prefix, request, body, caller.account_id, is_pooled)
+        return names
+
+    def _digests(
+        self, prefix: bytes, request: Request, body: RequestBody, account_id: int, is_pooled: bool
+    ) -> list[bytes]:
+        whole = prefix + fingerprints.form_of(request, body, self._sameness)
+        if is_pooled:
             pooled = fingerprints.digest(b"pool" + whole)
-            return [pooled, fingerprints.digest(b"%d of%b" % (caller.account_id, pooled))]
-        return [fingerprints.digest(b"%d %b" % (caller.account_id, whole))]
+            return [pooled, fingerprints.digest(b"%d of%b" % (account_id, pooled))]
+        return [fingerprints.digest(b"%d %b" % (account_id, whole))]
 
     def varies_by(self, vary: Iterable[str]) -> tuple[str, ...]:
         """Of the headers in a response's Vary, those that the handler saw and the name leaves out."""

@@ -120,6 +120,7 @@ def purge(now: float, *, route: str = "", carrier: str = "", market: str = "") -
     return kept.purge(is_meant, now)
 
 
+@lru_cache(maxsize=1024)
 def route_name(method: str, path: str, operation_id: str) -> str:
     """A marked function takes any method, even one that a partner has made up."""
     return f"{method if method in METHODS else '*'} {path}{operation_id}"

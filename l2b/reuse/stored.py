@@ -46,7 +46,7 @@ class StoredResponse(NamedTuple):
         return self.body.startswith(gzip.MAGIC) and gzip.declared_size(self.body) > HEAVY_BYTES
 
     def is_heavy_for(self, request: Request) -> bool:
-        return self.is_heavy and not gzip.is_accepted(request.meta.get("HTTP_ACCEPT_ENCODING", ""))
+        return not gzip.is_accepted(request.meta.get("HTTP_ACCEPT_ENCODING", "")) and self.is_heavy
 
     def reply_to(self, request: Request, added: dict[str, str]) -> Reply:
         headers, body = {name.lower(): value for name, value in self.headers.items()} | added, self.body
