@@ -45,7 +45,7 @@ def learned(intervals, longest):
             else:
                 kept[search] = now, price, 0
                 if age <= terms.remembered:
-                    new = Seen(1, 0, *lifetime.evidence(age, has_changed))
+                    new = Seen(1, 0, *lifetime.evidence(age, ages + age, has_changed))
             seen[market, band] = Seen(*map(add, seen[market, band], new))
         model.learn(seen, terms)
         yield saved, stale

@@ -7,7 +7,7 @@ from l2b.counting.buffer import Outcome
 from l2b.formats.messages import Reply
 from l2b.gate import keeping
 from l2b.gate.needs import Fallback, Redis, Steps
-from l2b.gate.values import Admitted, Call, Ending
+from l2b.gate.values import Admitted, Call, Ending, Findings
 from l2b.policy import OnMiss
 from l2b.reuse import results
 from ratelimits.errors import Error, Refusal
@@ -24,14 +24,16 @@ def control(call: Call, admitted: Admitted) -> Steps[Ending | None]:
     replies = yield Redis({"heads": results.kept.heads(names)})
     if not replies:
         return None
-    reply = None
+    reply = learned = None
     for found in keeping.fitting(call, names, replies["heads"])[:1] if endpoint.keeps_results else ():
         if found.result.age(call.started) <= endpoint.degraded_seconds:
             reply = yield from keeping.reply_from(call, found, call.started)
+    if reply and admitted.names:
+        learned = Findings(True, tokens=(yield from keeping.tokens_in(call, admitted, reply)))
     if reply is None and endpoint.fallback:
         reply = yield Fallback()
     if reply:
-        return Ending(reply, Outcome.DEGRADED)
+        return Ending(reply, Outcome.DEGRADED, learned)
     if subject.terms and subject.terms.on_miss == OnMiss.LIVE and not subject.is_shed:
         return None
     wait = math.ceil(slots.seconds_to_next_evaluation(call.started))

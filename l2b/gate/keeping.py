@@ -2,12 +2,14 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
 from l2b.formats.messages import Reply
 from l2b.formats.requests import RequestBody
+from l2b.formats.responses import is_heavy
+from l2b.gate import findings
 from l2b.gate.needs import Redis, Steps, Wait, computed
 from l2b.gate.values import Admitted, Call, Ending
 from l2b.reuse import directives, names, results
@@ -118,6 +120,15 @@ def reply_from(call: Call, found: Found, now: float, status: str = "") -> Steps[
         earlier = stored.headers.get("cache-status")
         added["cache-status"] = f"{earlier}, {status}" if earlier else status
     return (yield from computed(stored.is_heavy_for(call.request), stored.reply_to, call.request, added))
+
+
+def tokens_in(call: Call, admitted: Admitted, reply: Reply) -> Steps[Mapping[str, str] | None]:
+    """Those that this account wants to learn, as the result may have been another's."""
+    if not (call.endpoint.learn and (admitted.watched_carriers or call.caller.is_sandbox)):
+        return None
+    return (
+        yield from computed(is_heavy(reply), findings.read, findings.Asked.of(call, admitted), reply)
+    ).tokens
 
 
 def _fetch(found: Found) -> Steps[StoredResponse | None]:

@@ -216,6 +216,10 @@ def _end(request: HttpRequest, response: HttpResponse) -> HttpResponse:
         return response
     try:
         return call.end(response)
+    except BaseException:
+        if call.waiting_for:
+            call.steps.close()  # its stream broke, and others may be waiting for it
+        raise
     finally:
         # The two refer to each other, and would otherwise hold both bodies until the collector runs.
         del request.__dict__[CALL]

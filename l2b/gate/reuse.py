@@ -4,13 +4,11 @@ import secrets
 import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from l2b.formats.responses import is_heavy
-from l2b.gate import findings, keeping
+from l2b.gate import keeping
 from l2b.gate.keeping import Found
-from l2b.gate.needs import Redis, Steps, Wait, computed
+from l2b.gate.needs import Redis, Steps, Wait
 from l2b.gate.values import Admitted, Call, Ending, Findings, Hold, Sought
 from l2b.policy.lifetimes import Lifetime
 from l2b.reuse import directives, flights, paces, results, tallies
@@ -59,7 +57,13 @@ class Repeat:
         if old and old.price is not None and result.price is not None and obstacle != "carriers skipped":
             age = result.made_at - old.made_at
             if 0 < age <= self.call.endpoint.reuse_terms.remembered:
-                tally = Tally(1, 0, 0, 0, 0, *self.lifetime.evidence(age, old.price != result.price))
+                changes, exposure, cut_short = self.lifetime.evidence(
+                    age, self.found[0].ages, old.price != result.price
+                )
+                # A refresh that the partner asked for says nothing of the budget.
+                tally = Tally(
+                    changes=changes, exposure=exposure, cut_short=cut_short and age <= self.wishes.oldest
+                )
         self._note(result.carriers, tally, obstacle)
 
     def _note(self, carriers: frozenset[str], tally: Tally, obstacle: str = "") -> None:
@@ -127,10 +131,7 @@ def _answer(
     if reply is None:
         return None
     repeat.note_reused(found.result, now)
-    tokens = None
-    if call.endpoint.learn and (admitted.watched_carriers or call.caller.is_sandbox):
-        asked = findings.Asked.of(call, admitted)
-        tokens = (yield from computed(is_heavy(reply), partial(findings.read, asked, reply))).tokens
+    tokens = yield from keeping.tokens_in(call, admitted, reply)
     return Ending(
         reply, findings=Findings(True, tokens=tokens, offered=found.result.carriers), is_reused=True
     )

@@ -23,6 +23,7 @@ MARKET_PRIOR, BAND_PRIOR, SURGE_PRIOR = 1, 5, 3
 MARKET_MEMORY, BAND_MEMORY, SURGE_HALF_LIFE = 40, 400, 10
 SURPRISE = 3  # deviations, after which a market's past is doubted
 FADING = 0.998  # at each evaluation, so that markets which have gone quiet make way
+MOST_BUDGET = 10_000  # stale answers from one result
 STEADYING_ANSWERS = 50  # fewer move the budget less
 
 
@@ -61,12 +62,12 @@ class Lifetime(NamedTuple):
     def risk(self, age: float) -> float:
         return -math.expm1(-self.rate * age)
 
-    def evidence(self, age: float, has_changed: bool) -> tuple[float, float, float]:
+    def evidence(self, age: float, ages: float, has_changed: bool) -> tuple[float, float, float]:
         """What a refresh adds to `Seen`. A price that changed lasted an unknown part of the time."""
         lasted, expected = age, self.rate * age
         if has_changed:
             lasted *= 0.5 if expected < 0.001 else 1 / expected - 1 / math.expm1(min(expected, 700))
-        return has_changed, lasted, age <= self.longest
+        return has_changed, lasted, age <= self.longest and not self.allows(age, ages)
 
 
 class Pace(NamedTuple):
@@ -202,7 +203,7 @@ class Model:
             # A budget that held nothing back would grow without end, and be far too large in a sale.
             if error < 0 or total.cut_short:
                 self.budget *= math.exp(error * total.answers / (total.answers + STEADYING_ANSWERS))
-        self.budget = max(self.budget / quickening, NEGLIGIBLE * terms.stale_share)
+        self.budget = min(max(self.budget / quickening, NEGLIGIBLE * terms.stale_share), MOST_BUDGET)
 
 
 def _learn_of(market: Market, new: Evidence, rate: float) -> None:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from l2b.formats.messages import Headers
 
-READ = frozenset([b"cache-control", b"vary", b"set-cookie", b"age"])
-LONGEST_NUMBER = 10
+READ = frozenset([b"cache-control", b"vary", b"set-cookie", b"age", b"location", b"content-location"])
+LOCATIONS = frozenset([b"location", b"content-location"])  # which may hold the Host that a partner sent
+LONGEST_NUMBER, MOST_SECONDS = 10, 10**8
 
 
 class Wishes(NamedTuple):
@@ -58,7 +59,7 @@ def permission_in(headers: Headers) -> Permission:
     }
     return Permission(
         next((name for name, is_there in obstacles.items() if is_there), ""),
-        "private" in directives or "x-l2b-client" in vary,
+        "private" in directives or "x-l2b-client" in vary or not LOCATIONS.isdisjoint(found),
         frozenset(vary),
         max(map(_number, _parsed(found.get(b"age", ""))), default=0),
     )
@@ -70,4 +71,4 @@ def _parsed(header: str) -> dict[str, str]:
 
 
 def _number(text: str) -> int:
-    return int(text[:LONGEST_NUMBER]) if text.isdecimal() else 0
+    return min(int(text[:LONGEST_NUMBER]), MOST_SECONDS) if text.isdecimal() else 0

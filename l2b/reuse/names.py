@@ -9,7 +9,7 @@ import orjson
 
 from l2b.formats.messages import Request, header_key
 from l2b.formats.requests import RequestBody
-from l2b.reuse import fingerprints
+from l2b.reuse import fingerprints, spellings
 from l2b.reuse.fingerprints import Sameness
 from l2b.reuse.results import Result
 from ratelimits.auth.callers import Caller
@@ -27,6 +27,14 @@ SELDOM_MATTER = re.compile(
     r"|X_KEY_ID|X_TIMESTAMP|X_NONCE|X_SIGNATURE"
     r"|FORWARDED|X_FORWARDED_(FOR|PORT)|X_REAL_IP|TRUE_CLIENT_IP|CF_CONNECTING_IP|VIA)"
 )
+SOAP_SECURITY = "Header.Security"
+STAMPS = {
+    "Security.Timestamp",
+    "Security.Signature",
+    "UsernameToken.Id",
+    "UsernameToken.Nonce",
+    "UsernameToken.Created",
+}
 PLAIN_CONNECTIONS = ("", "keep-alive", "close")
 MOST_REMEMBERED, LARGEST_REMEMBERED = 2000, 2048  # requests on a route, and bytes
 
@@ -41,6 +49,9 @@ class Naming:
         identity: str,
     ) -> None:
         """`identity` is an upstream's, or for a view "view", or "host" if its key is in no usual header."""
+        if identity == "forward" and SOAP_SECURITY in sameness.ignore:
+            # It holds the partner's own login at the upstream.
+            sameness = sameness._replace(ignore=sameness.ignore - {SOAP_SECURITY} | STAMPS)
         self._sameness, self._version, self._identity = sameness, version, identity
         self._ignored = frozenset(map(header_key, ignored))
         self._credentials = ("HTTP_AUTHORIZATION", "HTTP_X_ATLAS_CLIENT_ID", *map(header_key, credentials))
@@ -56,6 +67,8 @@ class Naming:
         about = [self._version, caller.environment, caller.reuse_pool, headers, self._who(meta, caller)]
         if (connection := meta.get("HTTP_CONNECTION", "").lower()) not in PLAIN_CONNECTIONS:
             about.append(connection)  # the headers that it names are not passed on
+        if "%" in request.raw_path:
+            about.append([request.raw_path])  # it is passed on as it was spelled
         prefix, is_pooled = orjson.dumps(about), for_reuse and bool(caller.reuse_pool)
         size = len(body.raw) + len(prefix) + len(request.path) + len(meta.get("QUERY_STRING", ""))
         if not for_reuse or size > LARGEST_REMEMBERED or body.is_heavy:
@@ -74,7 +87,8 @@ class Naming:
     ) -> list[bytes]:
         whole = prefix + fingerprints.form_of(request, body, self._sameness)
         if is_pooled:
-            pooled = fingerprints.digest(b"pool" + whole)
+            doubtful = map(fingerprints.digest, spellings.doubtful(request, body, self._sameness.format))
+            pooled = fingerprints.digest(b"".join([b"pool", *doubtful, whole]))
             return [pooled, fingerprints.digest(b"%d of%b" % (account_id, pooled))]
         return [fingerprints.digest(b"%d %b" % (account_id, whole))]
 

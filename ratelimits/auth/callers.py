@@ -29,7 +29,7 @@ class Caller:
     upstream_headers: dict[str, str] = field(repr=False)
     limits: Limits
     has_unreadable_secrets: bool = False
-    reuse_pool: str = ""  # it changes whenever an account joins or leaves
+    reuse_pool: str = ""  # it changes whenever an account joins, leaves or is edited
 
     # Made on first use: a reload builds every caller, and most are idle.
 

@@ -13,6 +13,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
+from django.db.models import TextField
+from django.db.models.expressions import RawSQL
 
 from ratelimits.auth.callers import Caller
 from ratelimits.core import collector
@@ -22,6 +24,8 @@ from ratelimits.models import Account, ApiKey, Environment, Limits, Plan
 logger = logging.getLogger("l2b.encryption")
 
 SANDBOX = Environment.SANDBOX.value
+# With this in a pool's version, even a change that was undone drops its results.
+LAST_WRITE = RawSQL(f"{Account._meta.db_table}.xmin::text", [], output_field=TextField())
 
 
 class Signer(NamedTuple):
@@ -87,15 +91,15 @@ def _facts_by_account() -> dict[int, dict[str, Any]]:
         return Account(plan=plan, **dict(zip(Limits._fields, own, strict=True))).limits
 
     rows = Account.objects.values_list(
-        *("pk", "environment", "scopes", "allowed_ips", "reuse_pool", Token("upstream_headers")),
+        *("pk", "environment", "scopes", "allowed_ips", "reuse_pool", LAST_WRITE, Token("upstream_headers")),
         *("client", "client__code", "client__suspended", "client__live_approved"),
         *(Token("client__upstream_headers"), "plan", *Limits._fields),
     )
     facts: dict[int, dict[str, Any]] = {}
     pools = defaultdict(list)
-    for pk, environment, scopes, allowed_ips, pool, own_headers, *rest in rows:
+    for pk, environment, scopes, allowed_ips, pool, last_write, own_headers, *rest in rows:
         if pool:
-            pools[pool, environment].append(pk)
+            pools[pool, environment].append((pk, last_write))
         client_id, client, suspended, live_approved, client_headers, *terms = rest
         is_sandbox = environment == SANDBOX
         # A client's headers are its live credentials, with which a sandbox key could make real bookings.
@@ -117,7 +121,7 @@ def _facts_by_account() -> dict[int, dict[str, Any]]:
         }
     for pool, members in pools.items():
         version = hashlib.sha256(orjson.dumps([pool, sorted(members)])).hexdigest()[:24]
-        for pk in members:
+        for pk, _ in members:
             facts[pk]["reuse_pool"] = version
     return facts
 

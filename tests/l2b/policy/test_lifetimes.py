@@ -43,7 +43,7 @@ def test_whatever_it_has_seen_a_lifetime_is_finite_and_within_the_longest(evalua
 
 @given(st.floats(0, 10), st.floats(0.001, 1e6))
 def test_a_price_that_changed_lasted_at_most_half_the_time(rate, age):
-    assert 0 < Lifetime(900, rate).evidence(age, True)[1] <= age / 2
+    assert 0 < Lifetime(900, rate).evidence(age, age, True)[1] <= age / 2
 
 
 def test_it_tells_markets_and_days_to_departure_apart():

@@ -65,6 +65,7 @@ def test_what_must_not_be_kept_is_not(api, airline, url):
         {"headers": [("Vary", "Accept, *")]},
         {"extra": {"status": 3}},
         {"extra": {"more": "search-1"}},
+        {"headers": [("Age", "4294967295")]},
         {"status": 500},
         {"status": 202},
     ):

@@ -7,7 +7,8 @@ from ratelimits.core import config_cache
 from ratelimits.models import ApiKey
 from tests.l2b.contracts.conftest import partner
 from tests.l2b.reuse.conftest import serial, set_pool, set_route, shop
-from tests.support.api import Api
+from tests.support.api import Api, add_routes
+from tests.support.upstream import Reply
 
 
 @pytest.fixture
@@ -104,3 +105,54 @@ def test_a_suspended_client_or_a_revoked_key_gets_nothing(api, other, url):
     config_cache.poll()
     refused = [shop(each, url) for each in (api, other)]
     assert [(each.status_code, b"offers" in each.content) for each in refused] == [(403, False), (401, False)]
+
+
+def test_no_member_can_pass_an_odd_request_off_as_another_s(api, other, upstream):
+    set_pool("public", api, other)
+    plain = {"method": "POST", "search": True, "reuse": "on", "ignore_fields": ["nonce"]}
+    add_routes(plain | {"path": "/f/*"}, plain | {"path": "/xml", "format": "xml"})
+    upstream.reply = lambda received: Reply(b"<a/>" if received.path == "/xml" else b"{}")
+    form, latin = "application/x-www-form-urlencoded", "application/json; charset=iso-8859-1"
+    pairs = [
+        (("/f/SGN%2FEUR", b"", form), ("/f/SGN/EUR", b"", form)),
+        (("/f/a?nonce=1;cur=EUR", b"", form), ("/f/a?nonce=1", b"", form)),
+        (("/f/b", b'form[["cur","EUR"]]', form), ("/f/b", b"cur=EUR", form)),
+        (("/f/c", '["Zürich"]'.encode(), latin), ("/f/c", '["Zürich"]'.encode("latin-1"), latin)),
+    ]
+    for number, odd in enumerate(
+        ["&lt;Cur&gt;EUR&lt;/Cur&gt;", "<Cur><nonce/>EUR</Cur>", "<Cur> EUR </Cur>"]
+    ):
+        pairs.append(
+            [("/xml", f"<S{number}>{each}</S{number}>", "text/xml") for each in (odd, "<Cur>EUR</Cur>")]
+        )
+    for odd, usual in pairs:
+        answers = [
+            who.http.generic("POST", *call) for who, call in ((other, odd), (api, usual), (other, usual))
+        ]
+        assert ["Cache-Status" in each for each in answers] == [False, False, True], odd
+
+
+def test_a_change_to_a_pool_that_is_undone_still_drops_its_results(api, other):
+    set_pool("public", api, other)
+    serial(other)
+    set_pool("", other)
+    set_pool("public", other)
+    assert serial(api) == 2
+
+
+def test_under_forward_a_soap_login_counts_but_not_its_stamps(api, upstream):
+    route = {
+        "path": "/xml",
+        "format": "xml",
+        "search": True,
+        "reuse": "on",
+        "ignore_fields": ["Header.Security"],
+    }
+    add_routes(route, identity="forward")
+    upstream.reply = Reply(b"<a/>")
+    for user, stamp in (("UK", 1), ("US", 2), ("UK", 3)):
+        token = (
+            f'<UsernameToken Id="{stamp}"><Username>{user}</Username><Nonce>{stamp}</Nonce></UsernameToken>'
+        )
+        api.http.generic("POST", "/xml", f"<E><Header><Security>{token}</Security></Header></E>", "text/xml")
+    assert len(upstream.received) == 2

@@ -71,3 +71,13 @@ def test_observe_says_why_results_could_not_be_kept(api, airline, clock):
     clock.evaluate()
     assert totals(Kind.OBSTACLE) == {"Set-Cookie": (1, 0), "no-store": (1, 0)}
     assert totals() == {"": (4, 1)}
+
+
+def test_refreshes_that_partners_ask_for_do_not_lengthen_lifetimes(api, clock):
+    set_route(**PRICED)
+    for _ in range(6):
+        for _ in range(10):
+            clock.advance(20)
+            shop(api, headers={"Cache-Control": "no-cache"})
+        clock.evaluate()
+    assert ReusedRoute.objects.get().model.budget < 0.1
