@@ -29,11 +29,12 @@ SELDOM_MATTER = re.compile(
 )
 SOAP_SECURITY = "Header.Security"
 STAMPS = {
+    "Security.Nonce",
+    "UsernameToken.Nonce",
+    "UsernameToken.Created",
     "Security.Timestamp",
     "Security.Signature",
     "UsernameToken.Id",
-    "UsernameToken.Nonce",
-    "UsernameToken.Created",
 }
 PLAIN_CONNECTIONS = ("", "keep-alive", "close")
 MOST_REMEMBERED, LARGEST_REMEMBERED = 2000, 2048  # requests on a route, and bytes
