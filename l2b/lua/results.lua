@@ -40,9 +40,10 @@ local function trim(holder, most)
   end
 end
 
-if ARGV[3] == '1' then
-  local memory = redis.pcall('INFO', 'memory') -- some hosts forbid it
-  local most = type(memory) == 'string' and tonumber(string.match(memory, '\nmaxmemory:(%d+)')) or 0
+-- A user may lack INFO, and a host may have removed it.
+if ARGV[3] == '1' and select(2, pcall(redis.acl_check_cmd, 'INFO', 'memory')) == true then
+  local memory = redis.call('INFO', 'memory')
+  local most = tonumber(string.match(memory, '\nmaxmemory:(%d+)')) or 0
   if most > 0 then
     budget = math.min(budget, load + 0.75 * most - string.match(memory, '\nused_memory:(%d+)'))
   end

@@ -59,6 +59,8 @@ def live_a_little(api, clock, upstream, settings, user):
 
     configure('carrier = [{ code = "VJ", contract_limit = 0.1, contract_mode = "enforce" }]')
     looks.enter(AirlineCount(carrier=Carrier.objects.get(code="VJ"), looks=50))
+    add_routes({"path": "/search.do", "reuse": "observe"})
+    upstream.reply = None
     api.search(airlines=["VJ"])
     clock.evaluate()
 

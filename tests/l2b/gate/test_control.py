@@ -6,6 +6,7 @@ import pytest
 
 from l2b.counting import repeats
 from l2b.models import Dimension, Rule, SlotCount, Snapshot
+from l2b.reuse import results
 from l2b.transfer import config
 from ratelimits.core import config_cache
 from tests.support.api import Api, configure, l2b_headers, set_rule
@@ -85,7 +86,8 @@ def test_a_result_is_too_old_after_degraded_seconds(api, clock, last_live):
     assert api.verify()["x-l2b-state"] == "REJECTED"
 
 
-def test_one_clients_result_never_answers_another(api, clock, last_live):
+def test_one_clients_result_never_answers_another(api, clock, last_live, monkeypatch):
+    monkeypatch.setattr(results.kept, "sweep", lambda now: None)  # the clock will be put back
     configure('[[client]]\ncode = "BETA"\nlive_approved = true\nlive = { plan = "standard" }')
     beta = Api.for_client("BETA")
     beta.verify("VJ-1")
