@@ -58,7 +58,7 @@ def purge(asked: dict[str, Any]) -> str:
 def _routes() -> set[str]:
     """Paths, and the whole names that the Savings page has. Any route may keep results to degrade to."""
     names = set(ReusedRoute.objects.values_list("name", flat=True))
-    paths = {name.partition(" ")[2].partition("#")[0] for name in names}
+    paths = set(map(results.path_in, names))
     if apps.is_installed("l2b.gateway"):
         paths.update(apps.get_model("l2b_gateway", "Route").objects.values_list("path", flat=True))
     return names | paths

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from l2b.formats.messages import Headers
 
-READ = frozenset([b"cache-control", b"vary", b"set-cookie", b"age", b"location", b"content-location"])
 LOCATIONS = frozenset([b"location", b"content-location"])  # which may hold the Host that a partner sent
+READ = LOCATIONS | {b"cache-control", b"vary", b"set-cookie", b"age"}
 LONGEST_NUMBER, MOST_SECONDS = 10, 10**8
 
 

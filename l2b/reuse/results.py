@@ -111,7 +111,7 @@ def purge(now: float, *, route: str = "", carrier: str = "", market: str = "") -
 
     def is_meant(result: Result) -> bool:
         return (
-            route in ("", result.route, result.route.partition(" ")[2].partition("#")[0])
+            route in ("", result.route, path_in(result.route))
             and market.upper() in ("", result.market)
             and (not carrier or carrier.upper() in result.carriers)
         )
@@ -124,3 +124,7 @@ def purge(now: float, *, route: str = "", carrier: str = "", market: str = "") -
 def route_name(method: str, path: str, operation_id: str) -> str:
     """A marked function takes any method, even one that a partner has made up."""
     return f"{method if method in METHODS else '*'} {path}{operation_id}"
+
+
+def path_in(route_name: str) -> str:
+    return route_name.partition(" ")[2].partition("#")[0]
